@@ -68,7 +68,31 @@ class HeNet(Table):
     shared_from: PositiveInt = 3
 
 
-NetSpec = Annotated[ShippedNet | HeNet, Field(discriminator="kind")]
+class Gaze(Table):
+    power: PositiveFloat = 1.0
+    rarity: Annotated[float, Field(ge=0, le=8)] = 0.0
+    blur: Annotated[float, Field(ge=0.001, le=1)] = 0.04
+    halo: Fraction = 0.1
+
+
+class Update(Table):
+    temperature: PositiveFloat = 0.05
+    levels: list[Fraction] = Field(default=[0.7, 0.78, 0.86], min_length=1)
+    feedback: bool = True
+    side: Side = 128
+
+
+class CountsAloneNet(Table):
+    kind: Literal["ssp", "sup"]
+    backbone: str = "resnet152.a1_in1k"
+    side: Side = 224
+    stride: Literal[8, 16] = 8
+    attended: Annotated[int, Field(ge=0, le=4)] = 4
+    gaze: Gaze = Gaze()
+    update: Update = Update()
+
+
+NetSpec = Annotated[ShippedNet | HeNet | CountsAloneNet, Field(discriminator="kind")]
 
 
 class Selection(Table):
@@ -162,18 +186,28 @@ class Config(Table):
 
     @model_validator(mode="after")
     def _suits_the_net(self) -> Self:
+        tuned = self.optimiser.int8_from is not None or self.optimiser.layer_decay < 1
+        if tuned and not isinstance(self.net, ShippedNet):
+            raise ValueError("`int8_from` and `layer_decay` are for the shipped network")
+        if isinstance(self.net, CountsAloneNet):
+            shaped = any(source.objects or source.boxes_as_masks for source in self.data)
+            if self.teacher or self.composites or shaped:
+                raise ValueError(
+                    "this network learns from counts alone, so it takes no `teacher`, "
+                    "`composites`, `objects` or `boxes_as_masks`"
+                )
+            if self.net.kind == "sup" and not self.start:
+                raise ValueError("`sup` needs a trained `ssp` run as its `start`")
         if isinstance(self.net, HeNet):
             if self.sizes:
                 raise ValueError("`sizes` is for the shipped network; this one has `net.side`")
-            if self.optimiser.int8_from is not None or self.optimiser.layer_decay < 1:
-                raise ValueError("`int8_from` and `layer_decay` are for the shipped network")
             if self.net.kind == "segmenter" and (self.teacher or self.composites):
                 raise ValueError("neither `teacher` nor `composites` gives a segmenter its classes")
         return self
 
     @property
     def training_sizes(self) -> list[Size]:
-        return self.sizes or [Size(side=self.net.side if isinstance(self.net, HeNet) else 256)]
+        return self.sizes or [Size(side=256 if isinstance(self.net, ShippedNet) else self.net.side)]
 
     @property
     def record_side(self) -> int:

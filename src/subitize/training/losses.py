@@ -4,11 +4,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from subitize.training.config import Config, HeNet
+from subitize.training.config import Config, CountsAloneNet, HeNet
 from subitize.training.data.batch import Batch
 from subitize.training.data.shapes import MOST_IDS
 from subitize.training.data.voc import VOID
 from subitize.training.nets import Prediction
+from subitize.training.nets.base import Proposals
 from subitize.training.nets.layers import resize
 
 
@@ -19,6 +20,10 @@ def losses(said: Prediction, batch: Batch, progress: float, config: Config) -> d
         logits = resize(said.classes, truth.shape[-1])
         return {"classes": F.cross_entropy(logits, truth, ignore_index=VOID)}
     found = {}
+    if isinstance(config.net, CountsAloneNet):  # its mask and its gaze have no labels to meet
+        if said.proposals:
+            found["mask"] = region_loss(said.masks[0], said.proposals, batch.count).mean()
+        said = Prediction(said.count)
     if said.masks:
         if isinstance(config.net, HeNet):
             weights = coarse_to_fine(len(said.masks), progress / config.loss.coarse_to_fine)
@@ -49,6 +54,20 @@ def count_loss(logits: Tensor, truth: Tensor, masked: Tensor) -> Tensor:
     said = logits.log_softmax(1)
     only_masked = masked * (truth.sum(1) == 0)
     return -(truth * said).sum(1) - 0.5 * only_masked * said[:, 1:].logsumexp(1)
+
+
+def region_loss(logits: Tensor, proposals: Proposals, count: Tensor) -> Tensor:
+    """Cross-entropy with each region, as far as erasing it counts 0 and it alone keeps the count.
+
+    A photo that counts 0 has no right region, and adds nothing.
+    """
+    regions, erased, alone = proposals
+    trust = torch.ones_like(regions[:, :, 0, 0])
+    if erased is not None and alone is not None:
+        trust = erased.softmax(2)[..., 0] * (alone.softmax(2) * count[:, None]).sum(2)
+    trust = trust * (count.argmax(1, keepdim=True) > 0)
+    each = F.binary_cross_entropy_with_logits(logits.expand_as(regions), regions, reduction="none")
+    return (trust * each.mean((2, 3))).mean(1) / (trust.mean() + 1e-6)
 
 
 def gaze_loss(logits: Tensor, density: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ from torch import Tensor
 from subitize.errors import ModelError
 from subitize.files import whole_file
 from subitize.model import FORMAT_VERSION, SHIPPED
-from subitize.training.config import NetSpec, ShippedNet
+from subitize.training.config import ConfigError, CountsAloneNet, NetSpec, ShippedNet
 from subitize.training.int8 import dequantise
 from subitize.training.nets import Network, build
 
@@ -77,7 +77,13 @@ def load_net(path: Path = SHIPPED) -> Network:
 
 def start_from(net: Network, path: Path) -> None:
     """Take the parts that `net` has in common with the network in the file."""
-    _take(net, read_checkpoint(path), path)
+    checkpoint = read_checkpoint(path)
+    if isinstance(net.spec, CountsAloneNet) and not isinstance(checkpoint.spec, CountsAloneNet):
+        raise ConfigError(
+            f"{path}: may have learned from masks; a network that learns from counts alone "
+            "starts only from another such"
+        )
+    _take(net, checkpoint, path)
 
 
 def _take(net: Network, checkpoint: Checkpoint, path: Path) -> set[Tensor]:

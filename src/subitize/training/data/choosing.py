@@ -55,6 +55,11 @@ class Item:
             facts.append(objects.instances and digest(objects.instances))
         return repr(facts)
 
+    def count_alone(self) -> "Item":
+        """Without any other label, so that none can be read."""
+        sample = Sample(self.sample.name, self.sample.image, count=self.sample.count)
+        return Item(sample, self.source, None, self.content)
+
     def validates(self, fraction: float) -> bool:
         """The same for every seed, and however many photos are added later."""
         return int(self.content[:8], 16) < fraction * 16**8

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from subitize.cpus import usable_cpus
 from subitize.evaluation.datasets import DataError
 from subitize.pipeline import in_order
-from subitize.training.config import Config, ConfigError, ShippedNet, Source
+from subitize.training.config import Config, ConfigError, CountsAloneNet, ShippedNet, Source
 from subitize.training.data.choosing import Item, digest, find_items, left_out
 from subitize.training.data.labelling import labelled, opinions
 from subitize.training.data.records import Record, to_record
@@ -66,6 +66,8 @@ def _split(
     source: Source, config: Config, learns: Collection[str], root: Path, forbidden: set[str]
 ) -> tuple[list[Item], list[Item]]:
     items = find_items(source, root, forbidden)
+    if isinstance(config.net, CountsAloneNet):
+        items = [item.count_alone() for item in items]
     useful = [item for item in items if item.labels.intersection(learns)]
     validation = [item for item in useful if item.validates(config.validation)]
     training = [

@@ -9,6 +9,17 @@ from subitize.training.config import NetSpec
 COUNTS = 5
 
 
+class Proposals(NamedTuple):
+    """K regions of each photo that may be what stands out, and the counts fed back for each."""
+
+    regions: Tensor
+    """Zeros and ones, (B, K, h, w)."""
+    erased: Tensor | None = None
+    """Count logits of the photo with the region erased, (B, K, 5)."""
+    alone: Tensor | None = None
+    """The same of the region alone."""
+
+
 class Prediction(NamedTuple):
     """A network's answers for a batch of B photos of side S: those that it has heads for."""
 
@@ -23,6 +34,8 @@ class Prediction(NamedTuple):
     side, (B, 4, S/8, S/8)."""
     classes: Tensor | None = None
     """Logits of PASCAL VOC's classes, background first, (B, 21, h, w)."""
+    proposals: Proposals | None = None
+    """What SUP's mask learns from, while it trains."""
 
 
 class Network(nn.Module):
