@@ -204,3 +204,15 @@ def test_a_format_that_cannot_hold_the_picture_says_so():
         encode(Image.new("RGB", (16_384, 1)), "webp")
     with pytest.raises(ValueError, match="transparency"):
         encode(Image.new("RGBA", (1, 1)), "jpg")
+
+
+@given(
+    st.sampled_from([(), (3,), (4,)]),
+    st.sampled_from([(1, 1), (1, 70_000), (70_000, 1), (3, 5), (300, 501)]),
+    st.integers(0, 2**32),
+)
+def test_a_written_png_holds_every_pixel(channels, shape, seed):
+    pixels = np.random.default_rng(seed).integers(0, 256, shape + channels, np.uint8)
+    content = encode(Image.fromarray(pixels), "png")
+    Image.open(io.BytesIO(content)).verify()
+    np.testing.assert_array_equal(Image.open(io.BytesIO(content)), pixels)

@@ -5,8 +5,9 @@ from typing import Any
 
 from PIL import Image
 
+from subitize.photo.png import to_png
+
 _SETTINGS: dict[str, dict[str, Any]] = {
-    "png": {"format": "PNG", "compress_level": 1},
     "jpg": {"format": "JPEG", "quality": 92},
     # `exact` stops the encoder from filling transparent pixels with colours of its own.
     "webp": {"format": "WEBP", "quality": 92, "method": 2, "exact": True},
@@ -16,7 +17,9 @@ _LONGEST_SIDE = {"jpg": 65500, "webp": 16383}
 
 def encode(image: Image.Image, format: str) -> bytes:
     """The image as "png", "jpg" or "webp"."""
-    if max(image.size) > (limit := _LONGEST_SIDE.get(format, 2**31)):
+    if format == "png":
+        return to_png(image)
+    if max(image.size) > (limit := _LONGEST_SIDE[format]):
         raise ValueError(f"{format} holds at most {limit} pixels a side; write png instead")
     if format == "jpg" and image.mode == "RGBA":
         if image.getchannel("A").getextrema()[0] != 255:
