@@ -168,6 +168,16 @@ def test_no_green_fringe_and_a_solid_inside(look):
     assert (np.asarray(result.cutout())[np.hypot(x - 240, y - 180) <= 90, 3] == 255).all()
 
 
+@pytest.mark.parametrize("quality", ["fast", "balanced", "best"])
+def test_the_hole_in_a_ring_is_background(detector, quality):
+    result = detector.with_quality(quality).detect(REPORTS / "ring.png")
+    y, x = np.indices(result.mask.shape)
+    radius = np.hypot(x - 240, y - 180)
+    assert result.mask[radius < 40].max() < 0.2
+    assert result.mask[(radius > 50) & (radius < 95)].min() > 0.8
+    assert (np.asarray(result.cutout())[radius < 40, 3] == 0).all()
+
+
 def test_a_white_mark_is_no_hole(look):
     result = look("ball-white-mark.png")
     y, x = np.indices(result.mask.shape)

@@ -33,7 +33,7 @@ def discs(*circles):
 
 
 @st.composite
-def results(draw):
+def results(draw, count=None):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     size = draw(st.tuples(st.integers(1, 200), st.integers(1, 200)))
     cells, level = draw(st.sampled_from([1, 3, 6, 20])), draw(st.sampled_from([-30, -5, 0, 9]))
@@ -43,14 +43,16 @@ def results(draw):
         certain(draw(st.integers(0, 4))), mask, rng.normal(0, 2, (8, 8)).astype("f4"), boxes
     )
     photo = Photo(rng.integers(0, 256, (size[1], size[0], 3), np.uint8))
-    return Result.from_outputs(photo, outputs, ALL)
+    return Result.from_outputs(photo, outputs, ALL, count)
 
 
-@given(results())
-@settings(max_examples=300)
-def test_the_parts_agree(result):
+@given(st.none() | st.integers(1, 4), st.data())
+@settings(max_examples=500)
+def test_the_parts_agree(count, data):
+    result = data.draw(results(count))
     objects = result.objects
-    assert min(len(objects), 4) == result.count == np.argmax(result.count_probs)
+    expected = min(count, result.width * result.height) if count else np.argmax(result.count_probs)
+    assert min(len(objects), 4) == result.count == expected
     assert sum(result.count_probs) == pytest.approx(1)
     assert result.mask.shape == result.gaze.shape == (result.height, result.width)
     assert result.mask.dtype == result.gaze.dtype == np.float32

@@ -18,7 +18,7 @@ Background: TypeAlias = str | tuple[int, int, int] | Source
 
 def cut_out(photo: Photo, logits: Floats, visible: Bools) -> Image.Image:
     """RGBA at the photo's size. Fully transparent pixels are all black."""
-    (width, height), (across, down) = photo.size, matting.tile_size(photo.size)
+    (width, height), (across, down) = photo.size, matting.tile_size(photo.size, logits.size)
     columns, rows = math.ceil(width / across), math.ceil(height / down)
     inside = sample(
         matting.depth(logits, visible, photo.size),

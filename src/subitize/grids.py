@@ -36,7 +36,7 @@ def shrink(grid: NDArray[Any], size: Size) -> Floats:
     return np.array(image.resize(size, Image.Resampling.BOX))
 
 
-def fit(grid: Floats, size: Size) -> Floats:
+def fit(grid: Floats | Bools, size: Size) -> Floats:
     """The grid at another size, larger or smaller."""
     smaller = shrink(grid, (min(size[0], grid.shape[1]), min(size[1], grid.shape[0])))
     return smaller if smaller.shape[::-1] == size else enlarge(smaller, size)

@@ -36,6 +36,7 @@ def _picture(tag: str, format: Format, image: Image.Image) -> File:
 class Job:
     command: ClassVar[str]
     at_least_one: bool = False
+    count: int | None = None
 
     def fields(self, result: Result) -> dict[str, Any]:
         """What to report, as JSON."""

@@ -60,9 +60,9 @@ def _steps_from(where: Bools) -> Floats:
     return steps
 
 
-def tile_size(size: Size) -> Size:
+def tile_size(size: Size, cells: int) -> Size:
     """About as many tiles as the network has cells, and square where the photo allows."""
-    side = max(2, round(math.sqrt(size[0] * size[1]) / 384))
+    side = max(2, round(math.sqrt(size[0] * size[1] / max(cells, 384**2))))
     return max(side, math.ceil(size[0] / 2048)), max(side, math.ceil(size[1] / 2048))
 
 

@@ -21,10 +21,13 @@ SPECK = 0.05
 """A region below this share of the largest, and in no winning box, is noise."""
 
 
-def separate(count: int, logits: Floats, distances: Floats | None) -> tuple[Floats, Labels]:
+def separate(
+    count: int, logits: Floats, distances: Floats | None, believed: int = 0
+) -> tuple[Floats, Labels]:
     """The mask's logits without stray specks, and the object that owns each cell, from 0.
 
     There are exactly `count` owners, or at least four when it is 4, and each has foreground.
+    If more are `believed` to be there, those that the votes tell apart are owners too.
     """
     logits = _without_pinholes(_with_foreground(logits, count))
     if distances is None:  # a network without a box head: every cell votes for the whole photo
@@ -33,7 +36,7 @@ def separate(count: int, logits: Floats, distances: Floats | None) -> tuple[Floa
     cover = shrink(logits > 0, cells[::-1]).ravel()
     centres = (np.indices(cells).reshape(2, -1)[::-1].T + 0.5) / cells[::-1]
     votes = np.tile(centres, 2) + distances.reshape(4, -1).T * [-1, -1, 1, 1]
-    boxes = _elect(votes.astype(np.float32), cover, count)
+    boxes = _elect(votes.astype(np.float32), cover, count, max(count, believed))
 
     region = regions(dilate(logits > FAINT))
     specks = _specks(region, logits > 0, boxes)
@@ -101,14 +104,14 @@ def _iou(some: Floats, others: Floats) -> Floats:
     return width * height / (areas - width * height + 1e-9)
 
 
-def _elect(votes: Floats, cover: Floats, count: int) -> Floats:
-    """Up to `count` boxes, each the one that most of the remaining foreground agrees with."""
+def _elect(votes: Floats, cover: Floats, count: int, most: int) -> Floats:
+    """Up to `most` boxes, each the one that most of the remaining foreground agrees with."""
     voting = cover >= min(0.3, cover.max())
     votes, weight = votes[voting], cover[voting] + 1e-6
-    agreement = _iou(votes[:: len(votes) // (16 if count == 1 else 128) + 1], votes)
+    agreement = _iou(votes[:: len(votes) // (16 if most == 1 else 128) + 1], votes)
     backs, total = agreement > 0.6, weight.sum()
     winners: list[Floats] = []
-    while len(winners) < (count if count < 4 else MOST_OBJECTS):
+    while len(winners) < (most if most < 4 else MOST_OBJECTS):
         support = (backs * weight).sum(1)
         best = support.argmax()
         if winners and support[best] < (1 if len(winners) < count else max(1, 0.03 * total)):

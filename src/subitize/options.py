@@ -48,6 +48,13 @@ class Shape:
         return str(self).replace(":", "-").replace(".", "_")
 
 
+def check_count(count: int | None) -> int | None:
+    """A count that is to steer the model."""
+    if count is not None and (isinstance(count, bool) or count not in (1, 2, 3, 4)):
+        raise ValueError(f"count must be 1, 2, 3 or 4 (for four or more), not {count!r}")
+    return count and int(count)
+
+
 def parse_counts(text: str) -> tuple[int, ...]:
     """The counts that "0", "2+" or "0,2+" selects."""
     counts: set[int] = set()

@@ -56,14 +56,24 @@ class Result:
     _outputs: Outputs = field(repr=False)
     _visible: Bools = field(repr=False)
     """The grid that objects are found on, true where the photo is not fully transparent."""
+    _given: bool = field(repr=False)
+    """Whether the count is the caller's."""
 
     @classmethod
     def from_outputs(
-        cls, photo: Photo, outputs: Outputs, visible: Bools, at_least_one: bool = False
+        cls,
+        photo: Photo,
+        outputs: Outputs,
+        visible: Bools,
+        given: int | None = None,
+        at_least_one: bool = False,
     ) -> Self:
         """`visible` marks the network's pixels that are not fully transparent."""
         width, height = photo.size
-        visible = shrink(visible, (min(width, len(visible)), min(height, len(visible)))) > 0
+        rows, columns = (visible if outputs.mask is None else outputs.mask).shape
+        rows, columns = min(height, rows), min(width, columns)
+        opaque = visible.all()
+        visible = np.ones((rows, columns), bool) if opaque else fit(visible, (columns, rows)) > 0
         room = int(visible.sum())  # a photo cannot hold more objects than it has pixels to see
         probs = np.zeros(5)
         if outputs.count is not None:
@@ -73,8 +83,10 @@ class Result:
         else:
             raise ModelError("this model gives neither a count nor a mask")
         least = int(at_least_one and room > 0)
-        count = least + int(probs[least:].argmax())
-        return cls(width, height, count, tuple(probs.tolist()), photo, outputs, visible)
+        count = min(given, room) if given else least + int(probs[least:].argmax())
+        return cls(
+            width, height, count, tuple(probs.tolist()), photo, outputs, visible, bool(given)
+        )
 
     @property
     def size(self) -> Size:
@@ -87,7 +99,7 @@ class Result:
 
     @cached_property
     def objects(self) -> list[Object]:
-        """Most prominent first: the one that draws the most gaze."""
+        """Most prominent first: by the gaze that each draws, times the root of its area."""
         return [
             Object(
                 self._scene.box(index, self.size, self._maps.visible),
@@ -174,7 +186,7 @@ class Result:
 
     @property
     def _grid(self) -> Size:
-        """The network's own size, or the photo's where that is smaller."""
+        """The mask's own size, or the photo's where that is smaller."""
         return self._visible.shape[1], self._visible.shape[0]
 
     @property
@@ -202,10 +214,15 @@ class Result:
             return Scene(np.full_like(logits, BACKGROUND), np.zeros(logits.shape, np.uint8), 0)
         if not self._visible.all():
             logits = np.where(self._visible, logits.clip(BACKGROUND + 1), np.float32(BACKGROUND))
-        logits, owner = separate(self.count, logits, self._outputs.boxes)
+        believed = max(np.argmax(self.count_probs), count_regions(logits)) if self._given else 0
+        logits, owner = separate(self.count, logits, self._outputs.boxes, int(believed))
         if owner.any():
-            drawn = np.bincount(owner[logits > 0], self._gaze[logits > 0])
-            owner = np.argsort(np.argsort(-drawn))[owner]
+            owners = owner[logits > 0]
+            prominence = np.bincount(owners, self._gaze[logits > 0]) * np.bincount(owners) ** 0.5
+            owner = np.argsort(np.argsort(-prominence))[owner]
+        if self.count < min(believed, 4):  # fewer were asked for than there are
+            logits = np.where(owner < self.count, logits, min(BACKGROUND, -logits.max()))
+            owner = owner.clip(max=self.count - 1)
         return Scene(logits, owner.astype(np.uint8), int(owner.max()) + 1)
 
     @cached_property

@@ -6,6 +6,7 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +37,7 @@ class Outputs:
     count: NDArray[np.float32] | None = None
     """Logits of 0, 1, 2, 3 and 4+."""
     mask: NDArray[np.float32] | None = None
-    """Logits, (S, S)."""
+    """Logits, (S, S), or on a finer grid after a second look."""
     gaze: NDArray[np.float32] | None = None
     """Logits, (S/8, S/8)."""
     boxes: NDArray[np.float32] | None = None
@@ -80,9 +81,12 @@ class Network:
         if self._loaded is None and not self._lock.locked():
             threading.Thread(target=load).start()
 
-    def run(self, pixels: NDArray[np.uint8]) -> Outputs:
-        """`pixels` is RGB, (S, S, 3)."""
-        answers = zip(self.outputs, self._session.run(None, {"pixels": pixels[None]}), strict=True)
+    def run(self, pixels: NDArray[np.uint8], count: int | None = None) -> Outputs:
+        """`pixels` is RGB, (S, S, 3). `count` steers the mask of a network trained for that."""
+        inputs: dict[str, NDArray[Any]] = {"pixels": pixels[None]}
+        if count and self._session.get_overridable_initializers():
+            inputs["given"] = np.array([count], np.int64)
+        answers = zip(self.outputs, self._session.run(None, inputs), strict=True)
         # Copies, because a view would hold on to a block of the runtime's own memory.
         return Outputs(**{name: answer.squeeze().copy() for name, answer in answers})
 

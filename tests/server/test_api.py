@@ -120,6 +120,14 @@ def test_a_refusal_names_its_cause(client, endpoint, fields, status, cause):
     assert (answer.status_code, cause in answer.json()["error"]) == (status, True)
 
 
+def test_a_count_steers_every_endpoint(client):
+    coins = EXAMPLES / "coins.jpg"
+    assert len(post(client, "detect", coins, count=2).json()["objects"]) == 2
+    assert post(client, "crop", coins, count=1, size="1:1", json=True).json()["count"] == 1
+    assert "found 2" in post(client, "cut", coins, count=2, object=3).json()["error"]
+    assert "count" in post(client, "detect", coins, count=5).json()["error"]
+
+
 NUMBERS = st.sampled_from(["0", "1", "0.3", "-1", "nan", "inf", "1e9", ""])
 OPTIONS = {
     "cut": dict.fromkeys(["trim", "each", "mask_only", "at_least_one"], st.booleans())
@@ -136,6 +144,7 @@ OPTIONS = {
 )
 def test_any_options_with_a_real_photo_get_an_answer_or_a_cause(url, endpoint, name, data):
     shared = {"format": st.sampled_from(["png", "jpg", "webp"]), "margin": NUMBERS}
+    shared["count"] = NUMBERS
     fields = data.draw(st.fixed_dictionaries({}, optional=OPTIONS[endpoint] | shared))
     with httpx.Client(base_url=url, timeout=60) as client:
         answer = post(client, endpoint, REPORTS / f"{name}.png", quality="fast", **fields)

@@ -57,6 +57,16 @@ def test_upload_select_and_download(page, best):
     assert (name, picture.size) == ("coins.1-1.jpg", (420, 420))
 
 
+def test_a_pressed_count_steers_the_objects_and_the_cut_out(page, best):
+    page.set_input_files("#picker", EXAMPLES / "coins.jpg")
+    page.get_by_role("button", name="Take 2").click()
+    expect(page.locator("#objects button")).to_have_count(2)
+    steered = best.detect(EXAMPLES / "coins.jpg", count=2).cutout()
+    assert download(page, "Download the cut-out")[1].tobytes() == steered.tobytes()
+    page.get_by_role("button", name="Take 2").click()
+    expect(page.locator("#verdict")).to_have_text("Four or more things stand out")
+
+
 def test_by_keyboard_on_a_phone(page):
     page.set_viewport_size({"width": 360, "height": 700})
     page.get_by_role("button", name="Coffee").press("Enter")

@@ -4,13 +4,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from scipy.ndimage import binary_fill_holes
 from training.scenes import TINY_SHIPPED, annotation, draw_research_sets, draw_set, tiny_config
 
 from subitize.evaluation.datasets import DataError
-from subitize.training.config import Augment, Selection, Source
+from subitize.training.config import Augment, Composites, Selection, Source
 from subitize.training.data.augment import move
 from subitize.training.data.batch import Batch
 from subitize.training.data.choosing import find_items, left_out
@@ -20,6 +22,7 @@ from subitize.training.data.labelling import complete
 from subitize.training.data.preparing import prepare
 from subitize.training.data.records import GAZE, to_record
 from subitize.training.data.shapes import object_ids
+from subitize.training.data.steering import steer
 from subitize.training.data.voc import CLASSES
 from subitize.training.losses import losses
 from subitize.training.nets import build
@@ -151,7 +154,8 @@ def test_a_composite_shows_what_its_labels_say(discs, seed, counted):
     torch.manual_seed(seed)
     cutouts = Batch.of([discs[1]] * 4 * LAYERS, CPU)
     blue = torch.tensor([0.0, 0, 1]).view(1, 3, 1, 1)
-    made = compose(replace(cutouts, image=blue.expand_as(cutouts.image)), None, counted)
+    how = Composites(judge="judge" if counted else None, uneven=0.5)
+    made = compose(replace(cutouts, image=blue.expand_as(cutouts.image)), None, how)
     for image, mask, ids, count in zip(made.image, made.mask, made.ids, made.count, strict=True):
         assert torch.allclose(image[:, mask[0] > 0.999], blue[0, :, 0], atol=0.01)
         objects = len(ids[ids > 0].unique())
@@ -160,13 +164,43 @@ def test_a_composite_shows_what_its_labels_say(discs, seed, counted):
             assert min(1, objects) <= count.argmax() <= objects
 
 
+def test_a_hole_is_background_and_shows_the_backdrop(discs):
+    torch.manual_seed(0)
+    cutouts, green = Batch.of([discs[1]] * 12 * LAYERS, CPU), torch.tensor([0.0, 1, 0])
+    made = compose(cutouts, green.view(1, 3, 1, 1).expand(12, 3, 64, 64), Composites(holes=0.99))
+    solid = made.mask[:, 0].numpy() > 0.001
+    holes = torch.tensor(np.array([binary_fill_holes(mask) & ~mask for mask in solid]))
+    holes &= (made.image[:, :, 0, 0] == green).all(1).view(-1, 1, 1)  # not on a plain backdrop
+    assert holes.sum() > 50
+    assert torch.allclose(made.image.permute(0, 2, 3, 1)[holes], green, atol=0.01)
+
+
+@given(SEEDS)
+def test_a_steered_truth_is_the_most_prominent_objects_and_then_the_other_instances(discs, seed):
+    torch.manual_seed(seed)
+    batch = Batch.of([discs[0]] * 8, CPU)
+    instances = torch.zeros_like(batch.ids)
+    for number, (left, width) in enumerate([(1, 4), (9, 10), (22, 9)], 1):
+        instances[..., 4:20, left : left + width] = number
+    ids = instances * (instances < 3)
+    mask = F.interpolate((ids > 0).float(), scale_factor=2)
+    steered = steer(
+        replace(batch, ids=ids, instances=instances, mask=mask, gaze=0 * batch.gaze), 0.8
+    )
+    shown = {0: [1, 2], 1: [2], 2: [1, 2], 3: [1, 2, 3]}
+    for count, truth in zip(steered.given.tolist(), steered.mask, strict=True):
+        wanted = torch.isin(instances[0], torch.tensor(shown[count]))
+        assert torch.equal(F.avg_pool2d(truth, 2) > 0.5, wanted)
+
+
 def test_a_step_stays_on_its_device(places):
     """The meta device stands in for a GPU: it too refuses to mix with tensors on the CPU."""
     meta, scenery = torch.device("meta"), draw_set(places.data / "scenery", 1, [], seed=1)
     sets = [{"path": "discs"}, {"path": scenery.name, "scenery": True}]
-    config = tiny_config(net=TINY_SHIPPED, sizes=[{"side": 64}], composites={}, data=sets)
+    net = TINY_SHIPPED | {"steering": 0.5}
+    config = tiny_config(net=net, sizes=[{"side": 64}], composites={}, data=sets)
     (batch,) = training_batches(prepare(config, {"mask"}, places, CPU), config, [0], 0, meta)
-    found = losses(build(config.net).to(meta)(batch.image), batch, 0, config)
+    found = losses(build(config.net).to(meta)(batch.image, batch.given.long()), batch, 0, config)
     assert len(batch) == config.batch
     assert [value.device for value in found.values()] == [meta] * 4
 

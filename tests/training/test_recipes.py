@@ -4,23 +4,28 @@ import csv
 import runpy
 import sys
 
+import pytest
 from support import ROOT, run
 from training.scenes import draw_research_sets
 
 from subitize.training.weights import read_checkpoint
 
 
-def test_the_shipped_recipe(tmp_path):
-    configs = [ROOT / f"configs/shipped/{name}.toml" for name in ("scout", "teacher", "student")]
+@pytest.mark.parametrize("recipe", ["shipped", "full"])
+def test_the_shipped_models_recipes(tmp_path, recipe):
+    parts = "scout", "teacher", "student", "finish"
+    configs = [ROOT / f"configs/{recipe}/{name}.toml" for name in parts]
+    (tmp_path / "held-out.csv").write_text("set,image\n")
     small = ["net.encoder=vit_tiny_patch16_224", "pretrained=false", "steps=2", "batch=3"]
     small += ["sizes=[{side=64}]", "stored_side=64", "composites.confidence=0", "validation=0"]
     folders = ["--data", draw_research_sets(tmp_path), "--runs", tmp_path / "runs", "--device=cpu"]
-    for config, more in zip(configs, [[], [], ["teacher.side=64"]], strict=True):
+    for config, more in zip(configs, [[], [], *[["teacher.side=64"]] * 2], strict=True):
         done = run("train", config, *folders, *(f"--set={s}" for s in small + more))
         assert done.exit_code == 0, done.stderr
     assert "VOC2007: 5 photos to train on" in done.stderr
-    history = read_checkpoint(tmp_path / "runs/student/model.safetensors").notes["history"]
-    assert {"mask", "count", "gaze"} <= {output for _, _, output, _ in history}
+    last = read_checkpoint(tmp_path / "runs/finish/model.safetensors")
+    assert {"mask", "count", "gaze"} <= {output for _, _, output, _ in last.notes["history"]}
+    assert last.weights["encoder.merge.threshold"] >= 0
 
 
 def test_he_et_als_tables(tmp_path, monkeypatch, machine):

@@ -5,11 +5,12 @@ import onnxruntime
 import pytest
 import torch
 from PIL import Image
-from support import REPORTS, ROOT, SHARED, needs_shared, run
+from support import EXAMPLES, REPORTS, ROOT, SHARED, needs_shared, run
 from training.scenes import draw_set
 
 from subitize import Detector
 from subitize.model import SHIPPED
+from subitize.training.config import ShippedNet
 from subitize.training.export import export
 from subitize.training.weights import load_net
 
@@ -43,11 +44,13 @@ def test_pytorch_agrees_with_the_int8_file(net, name, side):
 
 
 @needs_shared
-def test_the_trained_weights_export_to_the_shipped_file():
+def test_weights_without_merging_or_steering_open_export_and_take_a_count(tmp_path):
     exported = export(load_net(SHARED / "prototype/warm-start.safetensors"))
-    square = pixels("cat.png", 192)
-    for new, old in zip(onnx_outputs(exported, square), onnx_outputs(SHIPPED, square), strict=True):
-        np.testing.assert_array_equal(new, old)
+    (tmp_path / "plain.onnx").write_bytes(exported)
+    assert load_net(tmp_path / "plain.onnx").spec == ShippedNet()
+    detector = Detector(threads=1, model=tmp_path / "plain.onnx")
+    coins = EXAMPLES / "coins.jpg"
+    assert (detector.detect(coins).count, len(detector.detect(coins, count=2).objects)) == (4, 2)
 
 
 def test_fine_tuning_starts_from_the_shipped_file_and_exports(net, tmp_path, monkeypatch):
@@ -59,6 +62,8 @@ def test_fine_tuning_starts_from_the_shipped_file_and_exports(net, tmp_path, mon
     assert trained.exit_code == 0, trained.stderr
 
     tuned = load_net(tmp_path / trained.stdout.strip())
+    assert tuned.spec == net.spec
+    assert torch.equal(tuned.encoder.merge.projection, net.encoder.merge.projection)
     assert torch.equal(tuned.encoder.patch.weight, net.encoder.patch.weight)
     assert torch.equal(tuned.adaptive.norm.running_mean, net.adaptive.norm.running_mean)
     assert 0 < (tuned.count.weight - net.count.weight).abs().max() < 1e-3

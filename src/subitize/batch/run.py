@@ -32,10 +32,9 @@ def run(
     listing = iter(inputs)
     first = list(islice(listing, 2))
     found = chain(first, listing)
-    # One photo is quickest on all cores together, and many photos on one core each.
-    detector = (replace(plan, device="cpu") if engine else plan).detector(
-        threads if len(first) < 2 else 1
-    )
+    detector = (replace(plan, device="cpu") if engine else plan).detector(threads)
+    if len(first) > 1:
+        detector = detector.for_many()
     engine = engine or partial(on_threads, detector=detector, threads=threads)
 
     if plan.destination is None or plan.destination.file:

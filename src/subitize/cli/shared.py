@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, wraps
 from typing import IO, TYPE_CHECKING, Any
 
@@ -62,6 +62,11 @@ def batch_options(default_quality: Quality) -> Decorator:
             type=click.Choice(QUALITIES),
             default=default_quality,
             show_default=True,
+        ),
+        click.option(
+            "--count",
+            type=click.IntRange(1, 4),
+            help="Take this many of the most prominent things; 4 is four or more.",
         ),
         click.option("--json", "as_json", is_flag=True, help="Print one line of JSON a photo."),
         click.option("--overwrite", is_flag=True, help="Replace files that are in the way."),
@@ -144,6 +149,7 @@ def _names_a_file(out: str) -> bool:
 class Batch:
     paths: tuple[str, ...]
     quality: Quality
+    count: int | None
     as_json: bool
     overwrite: bool
     listed: IO[str] | None
@@ -169,7 +175,14 @@ class Batch:
         inputs = Inputs(self.paths, read_list(self.listed or ()), folder)
         if folder and inputs.holds(folder) and (self.overwrite or not self._only_files()):
             raise click.UsageError(f"{out} holds the photos themselves; choose another --out")
-        plan = Plan(job, self.quality, self.counts, destination, self.model, self.device)
+        plan = Plan(
+            replace(job, count=self.count),
+            self.quality,
+            self.counts,
+            destination,
+            self.model,
+            self.device,
+        )
         engine = None
         if self.ray:
             if "-" in (*self.paths, out):

@@ -21,6 +21,8 @@ class PhotoForm(BaseModel):
     file: UploadFile
     """The photo: JPEG, PNG, WebP, AVIF, HEIC, TIFF, BMP or GIF."""
     quality: Quality = "balanced"
+    count: int | None = Field(None, ge=1, le=4)
+    """Take this many of the most prominent things, whatever the model counts; 4 is four or more."""
 
 
 class DetectForm(PhotoForm):
@@ -29,7 +31,7 @@ class DetectForm(PhotoForm):
     `labels` is each of its pixels' object number, or 0."""
 
     def job(self) -> Detect:
-        return Detect(save=tuple(self.save))
+        return Detect(count=self.count, save=tuple(self.save))
 
 
 class CutForm(PhotoForm):
@@ -76,4 +78,6 @@ class CropForm(PhotoForm):
 
     def job(self) -> Crop:
         shapes = Shape.parse_all(self.size)
-        return Crop(shapes=shapes, zoom=self.zoom, margin=self.margin, format=self.format)
+        return Crop(
+            count=self.count, shapes=shapes, zoom=self.zoom, margin=self.margin, format=self.format
+        )

@@ -41,8 +41,7 @@ class Workers:
         self, threads: int | None = None, device: str = "cpu", model: str | None = None
     ) -> None:
         self._together = Detector(threads=threads, device=device, model=model)
-        alone = self._together.threads > 1 and device == "cpu"
-        self._apart = Detector(threads=1, model=model) if alone else self._together
+        self._apart = self._together.for_many()
         (self.model_id,) = {self._together.model_id, self._apart.model_id}  # loads both, now
         self._pool = ThreadPoolExecutor(self._together.threads, "subitize")
         self._waiting = 0

@@ -49,6 +49,8 @@ class ShippedNet(Table):
     kind: Literal["shipped"] = "shipped"
     encoder: str = "vit_small_patch14_dinov2.lvd142m"
     drop_path: Fraction = 0.0
+    merge: Fraction = 0.0
+    steering: Fraction = 0.0
 
 
 class HeNet(Table):
@@ -102,6 +104,7 @@ class Selection(Table):
 
 class Source(Selection):
     names: list[str] = Field(default=["*"], min_length=1)
+    most: PositiveInt | None = None
     share: PositiveFloat = 1.0
     count_shares: Annotated[list[PositiveFloat], Field(min_length=5, max_length=5)] | None = None
     scenery: bool = False
@@ -153,6 +156,9 @@ class Composites(Table):
     share: Fraction = 0.125
     judge: str | None = None
     confidence: Fraction = 0.85
+    uneven: Fraction = 0.0
+    holes: Fraction = 0.0
+    faint: Fraction = 0.0
 
 
 class Teacher(Table):
@@ -198,6 +204,8 @@ class Config(Table):
                 )
             if self.net.kind == "sup" and not self.start:
                 raise ValueError("`sup` needs a trained `ssp` run as its `start`")
+        if isinstance(self.net, ShippedNet) and self.net.merge and not self.start:
+            raise ValueError("`net.merge` is fitted to a trained network; name one in `start`")
         if isinstance(self.net, HeNet):
             if self.sizes:
                 raise ValueError("`sizes` is for the shipped network; this one has `net.side`")

@@ -25,8 +25,8 @@ class _FromPixels(nn.Module):
         super().__init__()
         self.net = net
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
-        return tuple(_outputs(self.net(pixels.permute(0, 3, 1, 2).float() / 255)).values())
+    def forward(self, pixels: Tensor, *given: Tensor) -> tuple[Tensor, ...]:
+        return tuple(_outputs(self.net(pixels.permute(0, 3, 1, 2).float() / 255, *given)).values())
 
 
 def _outputs(said: Prediction) -> dict[str, Tensor]:
@@ -45,16 +45,20 @@ def export(net: Network, int8: bool = True) -> bytes:
     side, shapes = net.sides["balanced"], None
     with torch.no_grad():
         names = list(_outputs(net(torch.zeros(1, 3, side, side))))
+    inputs = {"pixels": torch.zeros(1, side, side, 3, dtype=torch.uint8)}
     if isinstance(net, Net):
         any_side = PATCH * torch.export.Dim("patches", min=4, max=64)
-        shapes = ({1: any_side, 2: any_side},)
+        shapes = torch.export.ShapesCollection()
+        shapes[inputs["pixels"]] = {1: any_side, 2: any_side}
+        if net.steering:
+            inputs["given"] = torch.zeros(1, dtype=torch.int64)
         if int8:
-            quantise(net.encoder.blocks)
+            quantise(net)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             _FromPixels(net).eval(),
-            (torch.zeros(1, side, side, 3, dtype=torch.uint8),),
-            input_names=["pixels"],
+            tuple(inputs.values()),
+            input_names=list(inputs),
             output_names=names,
             dynamic_shapes=shapes,
             opset_version=20,
@@ -69,7 +73,12 @@ def export(net: Network, int8: bool = True) -> bytes:
         ),
     )
     onnxscript.optimizer.remove_unused_nodes(program.model)
-    return _described(program.model_proto, net).SerializeToString()
+    model = program.model_proto
+    if "given" in inputs:  # an input with an initialiser may be left out
+        model.graph.initializer.append(
+            onnx.numpy_helper.from_array(inputs["given"].numpy(), "given")
+        )
+    return _described(model, net).SerializeToString()
 
 
 def _described(model: onnx.ModelProto, net: Network) -> onnx.ModelProto:

@@ -26,48 +26,53 @@ class Int8Linear(nn.Module):
         self.register_buffer("weight_scale", scale)
         self.bias = linear.bias
 
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.onnx.ops.symbolic(
-            "com.microsoft::DynamicQuantizeMatMul",
-            (x, self.weight_int8, self.weight_scale, None, self.bias),
-            dtype=x.dtype,
-            shape=(*x.shape[:-1], self.bias.shape[0]),
-            version=1,
-        )
+    def forward(self, x: Tensor, gain: Tensor | None = None) -> Tensor:
+        """The runtime folds `gain`, a factor for each output, into the weights as it loads them."""
+        scale, bias = (t if gain is None else t * gain for t in (self.weight_scale, self.bias))
+        inputs = x, self.weight_int8, scale, None, bias
+        return _fused("DynamicQuantizeMatMul", inputs, (*x.shape[:-1], len(bias)))
 
 
-class Int8Attention(nn.Module):
-    """timm's attention, from its input projection to its weighted sum, as one operator."""
+class Int8Block(nn.Module):
+    """timm's transformer block, with its parts under the same names."""
 
-    def __init__(self, attention: Any) -> None:
+    def __init__(self, block: Any) -> None:
         super().__init__()
-        self.qkv, self.proj = Int8Linear(attention.qkv), Int8Linear(attention.proj)
-        self.heads: int = attention.num_heads
+        self.norm1, self.attn, self.ls1 = block.norm1, block.attn, block.ls1
+        self.norm2, self.mlp, self.ls2 = block.norm2, block.mlp, block.ls2
+        self.attn.qkv, self.attn.proj = Int8Linear(self.attn.qkv), Int8Linear(self.attn.proj)
+        self.mlp.fc1, self.mlp.fc2 = Int8Linear(self.mlp.fc1), Int8Linear(self.mlp.fc2)
 
-    def forward(self, x: Tensor, **_: object) -> Tensor:
+    def forward(self, x: Tensor, attn_mask: Tensor | None) -> Tensor:
+        gain1, gain2 = (getattr(scale, "gamma", None) for scale in (self.ls1, self.ls2))
+        x = x + self.attn.proj(self._attend(self.norm1(x), attn_mask), gain1)
+        return x + self.mlp.fc2(self.mlp.act(self.mlp.fc1(self.norm2(x))), gain2)
+
+    def _attend(self, x: Tensor, bias: Tensor | None) -> Tensor:
+        qkv, heads = self.attn.qkv, {"num_heads": self.attn.num_heads}
+        if bias is not None:  # which the quicker operator below cannot take
+            inputs = *qkv(x).chunk(3, 2), None, None, bias.expand(-1, -1, x.shape[1], -1)
+            return _fused("MultiHeadAttention", inputs, x.shape, heads)
         levels, scale, zero = torch.onnx.ops.symbolic_multi_out(
             "DynamicQuantizeLinear",
             (x,),
             dtypes=(torch.uint8, torch.float32, torch.uint8),
             shapes=(x.shape, (), ()),
         )
-        qkv = self.qkv
-        attended = torch.onnx.ops.symbolic(
-            "com.microsoft::QAttention",
-            (levels, qkv.weight_int8, qkv.bias, scale, qkv.weight_scale, None, zero),
-            {"num_heads": self.heads},
-            dtype=x.dtype,
-            shape=x.shape,
-            version=1,
-        )
-        return self.proj(attended)
+        inputs = levels, qkv.weight_int8, qkv.bias, scale, qkv.weight_scale, None, zero
+        return _fused("QAttention", inputs, x.shape, heads)
 
 
-def quantise(blocks: Any) -> None:
-    """Swap the layers of timm's transformer blocks, in place."""
-    for block in blocks:
-        block.attn = Int8Attention(block.attn)
-        block.mlp.fc1, block.mlp.fc2 = Int8Linear(block.mlp.fc1), Int8Linear(block.mlp.fc2)
+def _fused(name: str, inputs: Any, shape: Any, attributes: Any = None) -> Tensor:
+    return torch.onnx.ops.symbolic(
+        f"com.microsoft::{name}", inputs, attributes, dtype=torch.float32, shape=shape, version=1
+    )
+
+
+def quantise(net: Any) -> None:
+    """Swap the shipped network's transformer, and the layer that reads it, in place."""
+    net.encoder.blocks = nn.ModuleList(map(Int8Block, net.encoder.blocks))
+    net.fuse = Int8Linear(net.fuse)
 
 
 def dequantise(state: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
 
@@ -11,13 +12,16 @@ from accelerate import Accelerator, InitProcessGroupKwargs
 
 from subitize.model import SHIPPED
 from subitize.training.config import Config, ConfigError
+from subitize.training.data.batch import Batch
 from subitize.training.data.drawing import training_batches, validation_batches
 from subitize.training.data.preparing import Data, prepare
 from subitize.training.learner import Learner
 from subitize.training.losses import losses
 from subitize.training.nets import Network, build
+from subitize.training.nets.shipped import Net
 from subitize.training.pictures import Point, preview
 from subitize.training.progress import track
+from subitize.training.redundancy import PHOTOS, fit_merging
 from subitize.training.run import IfExists, Places, Run
 from subitize.training.weights import start_from
 
@@ -44,6 +48,7 @@ def train(
 ) -> Path:
     """Run to the last step, and give the path of the model."""
     run, device = Run(config, places, if_exists), machine.device
+    config = run.config
     if run.finished:
         log.info("%s is finished already", run.folder)
         return run.model
@@ -52,9 +57,11 @@ def train(
     with machine.main_process_first():
         net = _first_net(config, places, fresh=not run.saved)
         net.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        learner = Learner(net, config)
         with machine.autocast():
             data = prepare(config, net.learns, places, device)
+        if not run.saved and isinstance(net, Net) and net.encoder.merge:
+            fit_merging(net, (batch.image for batch in _extra_batches(data, config, device)))
+        learner = Learner(net, config)
     run.check_data(data.keys)
     if run.saved:
         learner.restore(run.saved.weights, run.saved.resume)
@@ -70,7 +77,8 @@ def train(
             run.write("first-batch.jpg", preview(batch.image, batch.mask))
 
         learner.before(step)
-        said = model(batch.image.contiguous(memory_format=torch.channels_last))
+        image = batch.image.contiguous(memory_format=torch.channels_last)
+        said = model(image, batch.given.long()) if isinstance(net, Net) else model(image)
         parts = losses(said, batch, step / config.steps, config)
         optimiser.zero_grad()
         machine.backward(sum(getattr(config.loss, name) * loss for name, loss in parts.items()))
@@ -115,6 +123,12 @@ def _first_net(config: Config, places: Places, fresh: bool) -> Network:
         log.info("Starting from %s", "the shipped model" if path == SHIPPED else path)
         start_from(net, path)
     return net
+
+
+def _extra_batches(data: Data, config: Config, device: torch.device) -> Iterator[Batch]:
+    """The same in every process."""
+    steps = range(config.steps, config.steps + min(config.steps, math.ceil(PHOTOS / config.batch)))
+    return training_batches(data, config, steps, 0, device)
 
 
 def _report(run: Run, step: int, **splits: dict[str, float]) -> None:

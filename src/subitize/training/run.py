@@ -8,7 +8,7 @@ from torch import Tensor
 
 from subitize.files import whole_file
 from subitize.model import SHIPPED
-from subitize.training.config import Config, ConfigError, parse_config
+from subitize.training.config import Config, ConfigError, NetSpec, ShippedNet, parse_config
 from subitize.training.pictures import Point, curves
 from subitize.training.weights import Checkpoint, read_checkpoint
 
@@ -59,6 +59,8 @@ class Run:
             )
         if found and if_exists == "resume":
             self._resume(found[0])
+        elif config.start:
+            self._inherit(read_checkpoint(places.weights(config.start[-1])).spec)
 
     @property
     def finished(self) -> bool:
@@ -90,11 +92,17 @@ class Run:
         with whole_file(self.folder / name) as file:
             file.write(content)
 
+    def _inherit(self, net: NetSpec) -> None:
+        """A config that names no network goes on with the kind `shipped` as it finds it."""
+        if "net" not in self.config.model_fields_set and isinstance(net, ShippedNet):
+            self.config = self.config.model_copy(update={"net": net})
+
     def _resume(self, path: Path) -> None:
         self.saved = read_checkpoint(path)
         if "config" not in (notes := self.saved.notes):
             raise ConfigError(f"{path}: not made by `subitize train`, so it cannot be resumed")
         earlier = parse_config(notes["config"], path)
+        self._inherit(earlier.net)
         changed = [key for key, value in earlier if value != getattr(self.config, key)]
         if changed := [key for key in changed if key not in ("name", "report_every")]:
             raise ConfigError(

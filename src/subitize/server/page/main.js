@@ -10,7 +10,7 @@ const RATIOS = "1:1,4:5,9:16,16:9,3:1";
 const $ = (id) => document.getElementById(id);
 const percent = (share) => `${Math.round(100 * share)}%`;
 
-let current; // the photo on show: { file, button, selected, cutouts, and then found or error }
+let current; // the photo on show: { file, button, selected, cutouts, steering, and then found or error }
 let queue = Promise.resolve();
 
 function element(tag, properties = {}, ...children) {
@@ -28,7 +28,7 @@ const complain = (photo) => (error) => say(`${photo.file.name}: ${error.message}
 
 function add(files) {
   const photos = [...files].map((file) => {
-    const photo = { file, selected: 0, cutouts: new Map() };
+    const photo = { file, selected: 0, cutouts: new Map(), steering: {} };
     photo.button = element("button", { ariaLabel: file.name, title: file.name, onclick: () => show(photo) }, "…");
     $("strip").append(photo.button);
     queue = queue.then(() => look(photo));
@@ -39,7 +39,7 @@ function add(files) {
 
 async function look(photo) {
   try {
-    photo.found = await (await post("detect", photo.file, { save: "preview,labels,gaze" })).json();
+    photo.found = await (await post("detect", photo.file, { save: "preview,labels,gaze", ...photo.steering })).json();
     const thumbnail = element("img", { src: photo.found.files.preview, alt: "" });
     photo.button.replaceChildren(thumbnail, element("b", {}, COUNTS[photo.found.count]));
   } catch (error) {
@@ -62,13 +62,15 @@ async function show(photo) {
   if (photo !== current) return;
   say("");
   $("name").textContent = $("photo").alt = file.name;
-  $("verdict").textContent = VERDICTS[found.count];
+  $("verdict").textContent = photo.steering.count ? `The most prominent ${COUNTS[found.count]}` : VERDICTS[found.count];
   $("stage").style.setProperty("--ratio", found.width / found.height);
   $("odds").replaceChildren(...found.count_probs.map((share, count) => {
     const bar = element("i");
     bar.style.setProperty("--share", percent(share));
     const className = count === found.count ? "chosen" : "";
-    return element("li", { className }, element("span", {}, COUNTS[count]), bar, element("span", {}, percent(share)));
+    const label = count ? element("button", { onclick: () => steer(photo, count), ariaPressed: count === photo.steering.count, ariaLabel: `Take ${COUNTS[count]}` }) : element("span");
+    label.append(COUNTS[count]);
+    return element("li", { className }, label, bar, element("span", {}, percent(share)));
   }));
   $("objects").replaceChildren(...found.objects.map((_, index) => {
     const button = element("button", { onclick: () => select(index + 1) }, `Object ${index + 1}`);
@@ -82,15 +84,25 @@ async function show(photo) {
   showCrops(photo).catch(complain(photo));
 }
 
+/** Look again for that many things or, when it is pressed already, for as many as the model counts. */
+function steer(photo, count) {
+  queue = queue.then(() => {
+    const steering = count === photo.steering.count ? {} : { count };
+    Object.assign(photo, { steering, selected: 0, cutouts: new Map(), found: null, labels: null });
+    if (photo === current) show(photo);
+    return look(photo);
+  });
+}
+
 function select(number) {
   current.selected = number === current.selected ? 0 : number;
   showView();
 }
 
 /** The cut-out of what is selected, asked for once. */
-function cutout({ file, selected, cutouts }) {
+function cutout({ file, selected, cutouts, steering }) {
   if (!cutouts.has(selected)) {
-    const request = post("cut", file, selected ? { object: selected } : {}).then((response) => response.blob());
+    const request = post("cut", file, selected ? { object: selected, ...steering } : steering).then((response) => response.blob());
     request.catch(() => cutouts.delete(selected));
     cutouts.set(selected, request);
   }
@@ -115,17 +127,17 @@ function showView() {
 }
 
 async function showCrops(photo) {
-  const { file, found } = photo;
+  const { file, found, steering } = photo;
   const zoom = $("zoom").checked;
-  const { crops } = await (await post("crop", file, { size: RATIOS, zoom, json: true })).json();
+  const { crops } = await (await post("crop", file, { size: RATIOS, zoom, json: true, ...steering })).json();
   const preview = await loadImage(found.files.preview);
-  if (photo !== current || zoom !== $("zoom").checked) return;
+  if (found !== current.found || zoom !== $("zoom").checked) return;
   $("crops").replaceChildren(...crops.map(({ size, box }) => {
     const [x0, y0, x1, y1] = box.map((edge) => (edge * preview.width) / found.width);
     const [across, down] = size.split(":");
     const canvas = element("canvas", { width: (272 * across) / down, height: 272, role: "img", ariaLabel: `The ${size} crop` });
     canvas.getContext("2d").drawImage(preview, x0, y0, x1 - x0, y1 - y0, 0, 0, canvas.width, canvas.height);
-    const onclick = () => post("crop", file, { size, zoom })
+    const onclick = () => post("crop", file, { size, zoom, ...steering })
       .then((response) => response.blob())
       .then((blob) => save(blob, file, `${across}-${down}`), complain(photo));
     return element("figure", {}, canvas, element("button", { onclick, ariaLabel: `Download ${size}` }, `${size} ↓`));

@@ -48,6 +48,7 @@ def move(batch: Batch, how: Augment) -> Batch:
         mask=warp(batch.mask, windows),
         gaze=warp(batch.gaze, windows),
         ids=warp(batch.ids, windows, "nearest"),
+        instances=warp(batch.instances, windows, "nearest"),
         classes=warp(batch.classes, windows, "nearest"),
     )
 

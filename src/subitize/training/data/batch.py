@@ -25,6 +25,7 @@ class Batch:
     """From 0 to 1, (B, 1, S, S). The other maps are (B, 1, h, w) too."""
     gaze: Tensor
     ids: Tensor
+    instances: Tensor
     classes: Tensor
     count: Tensor
     mask_weight: Tensor
@@ -32,6 +33,8 @@ class Batch:
     counted: Tensor
     masked: Tensor
     cutout: Tensor
+    given: Tensor
+    """The count to steer by, or 0. No record has one."""
 
     @classmethod
     def of(cls, records: Sequence[Record], device: torch.device) -> Self:
@@ -40,10 +43,10 @@ class Batch:
     @classmethod
     def from_columns(cls, stacked: Columns, device: torch.device) -> Self:
         fields = {name: torch.from_numpy(x).to(device).float() for name, x in stacked.items()}
-        for name in ("mask", "gaze", "ids", "classes"):
+        for name in ("mask", "gaze", "ids", "instances", "classes"):
             fields[name] = fields[name][:, None]
         image, mask = fields.pop("image").permute(0, 3, 1, 2), fields.pop("mask")
-        return cls(image=image / 255, mask=mask / 255, **fields)
+        return cls(image=image / 255, mask=mask / 255, given=0 * fields["masked"], **fields)
 
     def __len__(self) -> int:
         return len(self.image)
@@ -58,7 +61,8 @@ class Batch:
 
 def columns(records: Sequence[Record]) -> Columns:
     """The part of making a batch that reads from disk."""
-    return {name: np.stack([r[name] for r in records]) for name in Batch.__annotations__}
+    names = [name for name in Batch.__annotations__ if name != "given"]
+    return {name: np.stack([r[name] for r in records]) for name in names}
 
 
 def rescale(x: Tensor, side: int) -> Tensor:

@@ -80,11 +80,15 @@ def find_items(source: Source, root: Path, forbidden: set[str]) -> list[Item]:
         raise DataError(f"{root / source.path}: no photo's name matches {source.names}")
     if source.split is None:  # a set's own test photos are trained on only when asked for
         forbidden = forbidden | _contents(s for s in dataset if s.split == "test")
-    return [
+    items = [
         Item(s, source, read_objects(root / source.objects, s.name) if source.objects else None, c)
         for s in samples
         if (c := _content(s)) not in forbidden
     ]
+    if source.most is None:
+        return items
+    # By the end of the digest, since its start says which photos are for validation.
+    return sorted(items, key=lambda item: (-len(item.labels), item.content[::-1]))[: source.most]
 
 
 def left_out(selections: Iterable[Selection], root: Path) -> set[str]:

@@ -8,11 +8,12 @@ import numpy as np
 import torch
 
 from subitize.pipeline import in_order
-from subitize.training.config import Config
+from subitize.training.config import Config, ShippedNet
 from subitize.training.data.augment import move, recolour
 from subitize.training.data.batch import Batch, Columns, columns
 from subitize.training.data.composites import LAYERS, compose
 from subitize.training.data.preparing import Data
+from subitize.training.data.steering import steer
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,11 @@ def training_batches(
         torch.manual_seed(drawn.seed)
         with device:
             batch = move(load(drawn.photos), config.augment)
-            if drawn.cutouts:
+            if drawn.cutouts and config.composites:
                 scenery = load(drawn.scenery).image if drawn.scenery else None
-                counted = bool(config.composites and config.composites.judge)
-                batch += compose(load(drawn.cutouts), scenery, counted)
+                batch += compose(load(drawn.cutouts), scenery, config.composites)
+            if isinstance(config.net, ShippedNet) and config.net.steering:
+                batch = steer(batch, config.net.steering)
             batch = batch.at(drawn.side)
             if config.augment.colour:
                 batch = replace(batch, image=recolour(batch.image))

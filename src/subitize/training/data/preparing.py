@@ -141,8 +141,11 @@ def _cutouts(
     if not len(rows):
         raise DataError("composites need a mask of one whole object, clear of the frame; none is")
     if how.judge:
-        said = opinions(_expert(places.weights(how.judge), device), photos.take(rows), 256)
-        rows = rows[[count[1] > how.confidence for count, _, _ in said]]
+        counts = photos.column("count")[rows]
+        if not (config.teacher and config.teacher.weights == how.judge):  # else it has spoken
+            said = opinions(_expert(places.weights(how.judge), device), photos.take(rows), 256)
+            counts = np.array([count for count, _, _ in said])
+        rows = rows[counts[:, 1] > how.confidence]
         if not len(rows):
             raise ConfigError(f"{how.judge} is sure of no cut-out; lower `composites.confidence`")
     log.info("%d cut-outs for composites", len(rows))
@@ -150,8 +153,11 @@ def _cutouts(
 
 
 def _scenery(photos: Photos, config: Config) -> NDArray[np.intp]:
-    """Less the fifth that a teacher found least empty."""
-    rows = np.flatnonzero(np.array([source.scenery for source in config.data])[_origin(photos)])
+    """Scenery and photos counted as 0, less the fifth that a teacher found least empty."""
+    scenery = np.array([source.scenery for source in config.data])[_origin(photos)]
+    rows = np.flatnonzero(
+        scenery | photos.column("counted") & ~photos.column("count").argmax(1).astype(bool)
+    )
     empty = photos.column("count")[rows, 0]
     return rows[empty >= np.quantile(empty, 0.2)] if len(rows) else rows
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from subitize.detector import on_backdrop
+from subitize.detector import squashed
 from subitize.evaluation.datasets import DataError
 from subitize.evaluation.datasets.shapes import Points, fill
 from subitize.grids import Bools, Floats, shrink
@@ -53,8 +53,7 @@ def layout(side: int) -> np.dtype[np.void]:
 def to_record(item: Item, side: int) -> Record:
     record: Record = np.zeros((), layout(side))
     sample, photo = item.sample, item.sample.load_photo()
-    square = np.asarray(photo.resized((side, side), resample=Image.Resampling.BILINEAR))
-    record["image"] = on_backdrop(square) if square.shape[2] == 4 else square
+    record["image"] = squashed(photo, side)[0]
 
     if boxes := (sample.boxes or (item.objects.boxes if item.objects else ()))[:MOST_IDS]:
         record["boxes"][: len(boxes)] = np.array(boxes) / np.tile(photo.size, 2)
@@ -70,8 +69,8 @@ def to_record(item: Item, side: int) -> Record:
         if count is not None and mask.any() != (count > 0):
             state = "is not empty" if mask.any() else "is empty"
             raise DataError(f"{sample.image}: its count is {count}, but its mask {state}")
-        squashed = Image.fromarray(mask * np.uint8(255))
-        record["mask"] = squashed.resize((side, side), Image.Resampling.BILINEAR)
+        levels = Image.fromarray(mask * np.uint8(255))
+        record["mask"] = levels.resize((side, side), Image.Resampling.BILINEAR)
         record["mask_weight"], record["masked"] = 1, mask.any()
         if sample.mask and count in (None, 1):
             record["cutout"] = cutout_box(record["mask"] > 127)

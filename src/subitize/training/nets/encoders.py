@@ -8,6 +8,9 @@ import torch.nn.functional as F
 from timm.layers.patch_embed import resample_patch_embed
 from torch import Tensor, nn
 
+from subitize.training.config import ShippedNet
+from subitize.training.nets.merging import Merge
+
 PATCH = 16
 TAPS = (3, 7, 9, 11)
 POSITION_GRID = 24
@@ -16,9 +19,9 @@ POSITION_GRID = 24
 class Tokens(nn.Module):
     """DINOv2, its 14-pixel patches resampled to 16 so that tokens line up with the edges."""
 
-    def __init__(self, name: str, pretrained: bool, drop_path: float) -> None:
+    def __init__(self, spec: ShippedNet, pretrained: bool) -> None:
         super().__init__()
-        vit: Any = timm.create_model(name, pretrained=pretrained, drop_path_rate=drop_path)
+        vit: Any = timm.create_model(spec.encoder, pretrained, drop_path_rate=spec.drop_path)
         self.dim: int = vit.embed_dim
         self.blocks, self.norm = vit.blocks, vit.norm
         self.cls = nn.Parameter(vit.cls_token.data + vit.pos_embed.data[:, :1])
@@ -30,17 +33,21 @@ class Tokens(nn.Module):
         self.patch = nn.Conv2d(3, self.dim, PATCH, PATCH)
         weight = resample_patch_embed(vit.patch_embed.proj.weight.data, [PATCH, PATCH])
         self.patch.load_state_dict({"weight": weight, "bias": vit.patch_embed.proj.bias})
+        self.merge = Merge(self.dim) if spec.merge else None
 
     def forward(self, x: Tensor) -> list[Tensor]:
         """The tokens after each block in `TAPS`, class token first."""
         x = self.patch(x)
         x = x + F.interpolate(self.pos, x.shape[-2:], mode="bilinear")
         x = torch.cat([self.cls.expand(x.shape[0], -1, -1), x.flatten(2).transpose(1, 2)], 1)
-        taps = []
+        taps, merged = [], None
         for depth, block in enumerate(self.blocks):
-            x = block(x)
+            x = block(x, attn_mask=merged and merged.weight)
             if depth in TAPS:
-                taps.append(self.norm(x))
+                taps.append(merged.spread(self.norm(x)) if merged else self.norm(x))
+            if depth == TAPS[0] and self.merge:
+                merged = self.merge(x)
+                x = merged.tokens
         return taps
 
 

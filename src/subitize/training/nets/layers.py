@@ -47,6 +47,37 @@ class AdaptiveWeights(nn.Module):
         return self.norm(adaptive_conv(x, self.predict(context)))
 
 
+class Steering(nn.Module):
+    """A second adaptive layer, to add to the first, whose weights are 0 unless a count is given.
+
+    Whether an object is among the most prominent depends on the others, so each hint is measured
+    against its greatest value in the photo. It starts as a no-op.
+    """
+
+    HINTS = 32
+
+    def __init__(self, channels: int, context: int, width: int, counts: int) -> None:
+        super().__init__()
+        self.hint = nn.Sequential(
+            nn.GroupNorm(2, channels),
+            nn.Conv2d(channels, 2 * self.HINTS, 1),
+            nn.ReLU(),
+            nn.Conv2d(2 * self.HINTS, self.HINTS, 1),
+        )
+        self.context = nn.Linear(context, self.HINTS)
+        self.counts = nn.Embedding(counts, self.HINTS)
+        self.predict = nn.Linear(self.HINTS, width * 2 * self.HINTS)
+        for parameter in self.predict.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, x: Tensor, context: Tensor, given: Tensor) -> Tensor:
+        hints = self.hint(x).flatten(2)
+        hints = torch.cat([hints.tanh(), (hints - hints.amax(2, keepdim=True)).exp()], 1)
+        weights = self.predict((self.counts(given) + 0.1 * self.context(context)).tanh())
+        weights = (weights * (given > 0)[:, None]).view(x.shape[0], -1, 2 * self.HINTS)
+        return (weights @ hints).unflatten(2, x.shape[2:])
+
+
 class Up(nn.Module):
     """One decoder step: double the size, join the skip, and correct the coarser mask."""
 

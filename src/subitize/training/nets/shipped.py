@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from subitize.training.config import ShippedNet
 from subitize.training.nets.base import COUNTS, Network, Prediction
 from subitize.training.nets.encoders import PATCH, TAPS, Edges, Tokens
-from subitize.training.nets.layers import AdaptiveWeights, Up, conv, double
+from subitize.training.nets.layers import AdaptiveWeights, Steering, Up, conv, double
 
 WIDTH = 128
 CODE = 11  # what the count branch tells the adaptive layer beside the count itself
@@ -16,6 +16,7 @@ CODE = 11  # what the count branch tells the adaptive layer beside the count its
 class Net(Network):
     """Takes any side that is a multiple of 16."""
 
+    spec: ShippedNet
     mean: Tensor
     std: Tensor
     learns = frozenset({"mask", "count", "gaze"})
@@ -25,7 +26,7 @@ class Net(Network):
         self.spec, self.sides = spec, {"fast": 192, "balanced": 256, "best": 384}
         self.register_buffer("mean", torch.tensor([0.485, 0.456, 0.406]).view(1, 3, 1, 1))
         self.register_buffer("std", torch.tensor([0.229, 0.224, 0.225]).view(1, 3, 1, 1))
-        self.encoder = Tokens(spec.encoder, pretrained, spec.drop_path)
+        self.encoder = Tokens(spec, pretrained)
         self.detail = Edges(pretrained)
         dim = self.encoder.dim
 
@@ -45,8 +46,10 @@ class Net(Network):
         self.box_reduce = conv(WIDTH, 32, 1)
         self.box = nn.Sequential(conv(32 + 64, 48, 1), nn.Conv2d(48, 4, 3, padding=1))
         self.box_coarse = nn.Conv2d(WIDTH, 16, 1)
+        self.steering = Steering(2 * WIDTH, 256, WIDTH, COUNTS) if spec.steering else None
 
-    def forward(self, image: Tensor) -> Prediction:
+    def forward(self, image: Tensor, given: Tensor | None = None) -> Prediction:
+        """`given` is the count that is to steer each photo's mask, or 0 for the network's own."""
         x = (image - self.mean) / self.std
         taps = self.encoder(x)
         hidden = self.count_hidden(torch.cat([taps[-1][:, 0], taps[-1][:, 1:].mean(1)], 1))
@@ -54,8 +57,15 @@ class Net(Network):
 
         tokens = self.fuse(torch.cat(taps, 2)[:, 1:]).transpose(1, 2)
         tokens = tokens.reshape(x.shape[0], 2 * WIDTH, x.shape[2] // PATCH, x.shape[3] // PATCH)
-        context = torch.cat([count.softmax(1).detach(), self.code(hidden).tanh()], 1)
-        y = self.top(self.adaptive(tokens[:, :WIDTH], context))
+        aux, believed = self.aux(tokens[:, WIDTH:]), count.softmax(1).detach()
+        if self.steering and given is not None:
+            named = (given[:, None] == torch.arange(COUNTS, device=given.device)).to(believed.dtype)
+            believed = torch.where(given[:, None] > 0, named, believed)
+        context = torch.cat([believed, self.code(hidden).tanh()], 1)
+        y = self.adaptive(tokens[:, :WIDTH], context)
+        if self.steering and given is not None:
+            y = y + self.steering(torch.cat([y, aux], 1).detach(), hidden.detach(), given)
+        y = self.top(y)
         masks, levels = [self.top_side(y)], []
         for step, skip in zip(self.ups, self.detail(x)[::-1], strict=True):
             y, logit = step(y, skip, masks[-1])
@@ -63,7 +73,6 @@ class Net(Network):
             levels.append(y)
         masks.append(double(masks[-1]) + F.pixel_shuffle(self.last(y), 2))
 
-        aux = self.aux(tokens[:, WIDTH:])
         boxes = self.box(torch.cat([double(self.box_reduce(aux)), levels[0]], 1))
         boxes = boxes + F.pixel_shuffle(self.box_coarse(aux), 2)
         gaze = F.pixel_shuffle(self.gaze(aux), 2)
