@@ -14,7 +14,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from xml.etree import ElementTree
 
 from subitize.cpus import usable_cpus
 from subitize.evaluation.datasets import Dataset, open_dataset
@@ -25,6 +24,7 @@ from subitize.evaluation.run import Evaluation, evaluate
 from subitize.evaluation.settings import Settings
 from subitize.files import whole_file
 from subitize.model import QUALITIES
+from subitize.training.data.voc import read_objects
 
 RESULTS = Path(__file__).parent / "results"
 OURS = [Model(quality, quality) for quality in QUALITIES]
@@ -57,12 +57,7 @@ class Bench:
         """SOS-VOC has no boxes. VOC's are taken where there are as many as people counted."""
         test, samples = open_dataset(self.data / "SOS-VOC", "test"), []
         for sample in test:
-            labels = self.data / "VOC2007/annotations" / f"{sample.name.removeprefix('VOC_')}.xml"
-            corners = [
-                [int(box.findtext(edge, "")) for edge in ("xmin", "ymin", "xmax", "ymax")]
-                for box in ElementTree.parse(labels).iterfind("object/bndbox")
-            ]
-            boxes = tuple((x0 - 1, y0 - 1, x1, y1) for x0, y0, x1, y1 in corners if sample.count)
+            boxes = read_objects(self.data / "VOC2007", sample.name).boxes if sample.count else ()
             if len(boxes) == sample.count:
                 samples.append(replace(sample, boxes=boxes))
         return [self._ours(replace(test, samples=tuple(samples)), "objects")]

@@ -6,14 +6,15 @@ from pathlib import Path
 
 import click
 
-from benchmarks.speed import folders, load, single
+from benchmarks.speed import folders, load, products, single, sizes
 from benchmarks.speed.measure import Bench, machine
 
 RESULTS = Path(__file__).with_name("results.csv")
 PARTS = {
     "masks": single.masks,
     "process": single.process,
-    "sizes": single.sizes,
+    "sizes": sizes.grid,
+    "products": products.rate,
     "folder": folders.rate,
     "scale": folders.scale,
     "listing": folders.listing,

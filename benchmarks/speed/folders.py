@@ -6,11 +6,11 @@ import signal
 import subprocess
 import time
 
-import numpy as np
-
 from benchmarks.speed.measure import REMBG, SUBITIZE, command, seconds
 from subitize.cpus import usable_cpus
+from subitize.detector import squashed
 from subitize.model import SHIPPED
+from subitize.photo import Photo
 from subitize.pipeline import in_order
 from subitize.runtime import Network
 
@@ -43,9 +43,9 @@ def rate(bench):
         len(photos) / (few + each * (len(photos) - 1)),
     )
 
-    network, pixels = Network(SHIPPED, 1, "cpu"), np.zeros((256, 256, 3), np.uint8)
-    network.run(pixels)
-    bare = 200 / seconds(list, in_order(network.run, [pixels] * 200, usable_cpus()))
+    network, squares = Network(SHIPPED, 1, "cpu"), [squashed(Photo(p), 256)[0] for p in photos[::2]]
+    network.run(squares[0])
+    bare = len(squares) / seconds(list, in_order(network.run, squares, usable_cpus()))
     yield "writing masks, beside the bare network, one photo a core", "photos/s", ours, bare
 
 

@@ -34,7 +34,7 @@ class Bench:
     def linked(self, name, photos):
         """A folder of links to these photos, a thousand to a subfolder."""
         for index, photo in enumerate(photos):
-            link = self.scratch / name / str(index // 1000) / f"{index}.jpg"
+            link = self.scratch / name / str(index // 1000) / f"{index}{photo.suffix}"
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(photo)
         return self.scratch / name
