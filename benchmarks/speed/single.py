@@ -1,6 +1,5 @@
 """One photo at a time, from Python and as a whole process."""
 
-
 import numpy as np
 from PIL import Image
 

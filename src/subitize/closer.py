@@ -36,7 +36,7 @@ def _window(subject: Bools, size: Size) -> Box | None:
     extent = (stop - start) / FILL
     extent = extent.clip(max(SMALLEST, extent.max() / 1.5)).clip(max=size).astype(int)
     corner = ((start + stop - extent) / 2).clip(0, size - extent).astype(int)
-    x0, y0, x1, y1 = *corner.tolist(), *(corner + extent).tolist()
+    x0, y0, x1, y1 = np.append(corner, corner + extent).tolist()
     return (x0, y0, x1, y1) if np.prod(extent / size) <= LARGEST else None
 
 

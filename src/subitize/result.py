@@ -214,8 +214,10 @@ class Result:
             return Scene(np.full_like(logits, BACKGROUND), np.zeros(logits.shape, np.uint8), 0)
         if not self._visible.all():
             logits = np.where(self._visible, logits.clip(BACKGROUND + 1), np.float32(BACKGROUND))
-        believed = max(np.argmax(self.count_probs), count_regions(logits)) if self._given else 0
-        logits, owner = separate(self.count, logits, self._outputs.boxes, int(believed))
+        believed = (
+            max(int(np.argmax(self.count_probs)), count_regions(logits)) if self._given else 0
+        )
+        logits, owner = separate(self.count, logits, self._outputs.boxes, believed)
         if owner.any():
             owners = owner[logits > 0]
             prominence = np.bincount(owners, self._gaze[logits > 0]) * np.bincount(owners) ** 0.5

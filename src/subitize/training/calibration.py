@@ -37,5 +37,5 @@ def calibrate(net: Network, dataset: Dataset) -> float:
         )
     best = minimize_scalar(lambda t: F.cross_entropy(logits / t, truth).item(), bounds=_BOUNDS)
     for parameter in net.count.parameters():
-        parameter /= best.x
+        parameter.div_(best.x)
     return float(best.x)

@@ -4,6 +4,7 @@ import copy
 import hashlib
 import json
 import warnings
+from typing import Any
 
 import onnx
 import onnxscript.optimizer
@@ -42,7 +43,8 @@ def export(net: Network, int8: bool = True) -> bytes:
     transformer. The others keep the side that they were built for, and stay in float32.
     """
     net = copy.deepcopy(net).eval()
-    side, shapes = net.sides["balanced"], None
+    side = net.sides["balanced"]
+    shapes: Any = None
     with torch.no_grad():
         names = list(_outputs(net(torch.zeros(1, 3, side, side))))
     inputs = {"pixels": torch.zeros(1, side, side, 3, dtype=torch.uint8)}
