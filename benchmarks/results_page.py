@@ -65,6 +65,20 @@ def beside_u2net(metric: str) -> str:
     return markdown([header, *body.values()])
 
 
+def steering(*cases: str) -> str:
+    metrics = list(dict.fromkeys(row["metric"] for row in read("steering", dataset=cases[0])))
+    body = [
+        [
+            f"{case} ({photos('steering', dataset=case)})",
+            quality,
+            *(number(float(row[m])) for m in metrics),
+        ]
+        for case in cases
+        for quality, row in measured("steering", dataset=case).items()
+    ]
+    return markdown([["Photos", "", *(m.replace("_", " ").capitalize() for m in metrics)], *body])
+
+
 def speed() -> str:
     rows = read("scoring_speed")
     plain = float(rows[0]["seconds"])
@@ -81,7 +95,7 @@ def markdown(rows: Iterable[list[str]]) -> str:
 
 def page() -> str:
     text = (HERE / "results_page.md").read_text("utf-8")
-    tools = (photos, measured, published, table, beside_u2net, speed)
+    tools = (photos, measured, published, table, beside_u2net, steering, speed)
     template = Template(text, undefined=StrictUndefined, keep_trailing_newline=True)
     return template.render({tool.__name__: tool for tool in tools})
 

@@ -154,7 +154,7 @@ def test_a_composite_shows_what_its_labels_say(discs, seed, counted):
     torch.manual_seed(seed)
     cutouts = Batch.of([discs[1]] * 4 * LAYERS, CPU)
     blue = torch.tensor([0.0, 0, 1]).view(1, 3, 1, 1)
-    how = Composites(judge="judge" if counted else None, uneven=0.5)
+    how = Composites(judge="judge" if counted else None)
     made = compose(replace(cutouts, image=blue.expand_as(cutouts.image)), None, how)
     for image, mask, ids, count in zip(made.image, made.mask, made.ids, made.count, strict=True):
         assert torch.allclose(image[:, mask[0] > 0.999], blue[0, :, 0], atol=0.01)
@@ -162,6 +162,16 @@ def test_a_composite_shows_what_its_labels_say(discs, seed, counted):
         assert count.any() == (counted or objects == 0)
         if counted:
             assert min(1, objects) <= count.argmax() <= objects
+
+
+def test_uneven_composites_teach_no_count_but_0_and_several_are_always_steered(discs):
+    torch.manual_seed(0)
+    made = compose(
+        Batch.of([discs[1]] * 20 * LAYERS, CPU), None, Composites(judge="a", uneven=0.999)
+    )
+    objects = torch.tensor([len(ids[ids > 0].unique()) for ids in made.ids])
+    assert torch.equal(made.count.any(1), objects == 0)
+    assert torch.equal(steer(made, 1e-9).given > 0, objects > 1)
 
 
 def test_a_hole_is_background_and_shows_the_backdrop(discs):
