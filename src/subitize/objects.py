@@ -8,7 +8,7 @@ shape divides them further: first at its gaps, then at its narrowest waist.
 
 import numpy as np
 
-from subitize.grids import Bools, Floats, Labels, dilate, enlarge, regions, shrink, sigmoid
+from subitize.grids import Bools, Floats, Labels, dilate, enlarge, fit, regions, shrink, sigmoid
 
 MOST_OBJECTS = 16
 BACKGROUND = -12.0
@@ -85,7 +85,10 @@ def _made_firm(logits: Floats, owner: Labels) -> Floats:
 
 
 def _without_pinholes(logits: Floats) -> Floats:
-    """Fill small holes that the network is nowhere sure of, such as a white mark on a ball."""
+    """Fill small holes that the network is nowhere sure of, such as a white mark on a ball.
+
+    Each takes the level of the foreground round it, so that it shows as no dot in a faint mask.
+    """
     background = logits <= 0
     region = regions(background)
     if region.max() < 2:
@@ -94,7 +97,11 @@ def _without_pinholes(logits: Floats) -> Floats:
     fill = (area > 0) & (area < PINHOLE * (~background).sum())
     if fill.any():
         fill[region[logits < FAINT]] = False
-    return np.where(fill[region], np.float32(-2 * FAINT), logits) if fill.any() else logits
+    if not fill.any():
+        return logits
+    total, share = (shrink(grid, (16, 16)) for grid in (logits.clip(0, -2 * FAINT), ~background))
+    around = fit((total / share.clip(1e-6)).clip(0.1), logits.shape[::-1])
+    return np.where(fill[region], around, logits)
 
 
 def _iou(some: Floats, others: Floats) -> Floats:

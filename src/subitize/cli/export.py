@@ -16,7 +16,7 @@ from subitize.model import SHIPPED
     type=click.Choice(["int8", "float32"]),
     default="int8",
     show_default=True,
-    help="int8 is for CPUs, float32 for GPUs. Networks without a transformer stay float32.",
+    help="int8 is for CPUs, float32 for GPUs. The research networks stay float32.",
 )
 @click.option(
     "--calibrate",

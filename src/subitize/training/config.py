@@ -128,6 +128,7 @@ class Optimiser(Table):
     average: bool = False
     freeze_norms: bool = False
     int8_from: Fraction | None = None
+    retreat: Fraction = 0.0
 
 
 class Loss(Table):
@@ -206,6 +207,8 @@ class Config(Table):
                 raise ValueError("`sup` needs a trained `ssp` run as its `start`")
         if isinstance(self.net, ShippedNet) and self.net.merge and not self.start:
             raise ValueError("`net.merge` is fitted to a trained network; name one in `start`")
+        if self.optimiser.retreat and not self.start:
+            raise ValueError("`optimiser.retreat` needs a `start` to go back towards")
         if isinstance(self.net, HeNet):
             if self.sizes:
                 raise ValueError("`sizes` is for the shipped network; this one has `net.side`")

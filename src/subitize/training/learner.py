@@ -59,6 +59,13 @@ class Learner:
                 _floats(self.result), _floats(self.net), max(0.0015, 4 / (step + 4))
             )
 
+    @torch.no_grad()
+    def retreat(self, start: dict[str, Tensor]) -> None:
+        """Move part of the way back to these weights, which restores much that was forgotten."""
+        for name, parameter in self.result.named_parameters():
+            if name in start:
+                parameter.lerp_(start[name].to(parameter), self._how.retreat)
+
     def state(self) -> dict[str, Tensor]:
         """All but `result`."""
         state = {

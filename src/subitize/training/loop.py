@@ -23,7 +23,7 @@ from subitize.training.pictures import Point, preview
 from subitize.training.progress import track
 from subitize.training.redundancy import PHOTOS, fit_merging
 from subitize.training.run import IfExists, Places, Run
-from subitize.training.weights import start_from
+from subitize.training.weights import read_checkpoint, start_from
 
 log = logging.getLogger(__name__)
 
@@ -85,6 +85,8 @@ def train(
         machine.clip_grad_norm_(net.parameters(), config.optimiser.clip)
         optimiser.step()
         learner.after(step)
+        if config.optimiser.retreat and step + 1 == config.steps:
+            learner.retreat(read_checkpoint(places.weights(config.start[-1])).weights)
         recent.append(torch.stack(list(parts.values())).detach())
 
         if (done := step + 1) % config.report_every == 0 or done == config.steps:
