@@ -15,7 +15,7 @@ BACKGROUND = -12.0
 """A logit that rounds to nothing in any mask."""
 FAINT = -2.0
 """The logit down to which a soft edge counts as part of its region."""
-PINHOLE = 0.005
+PINHOLE = 0.015
 """A hole below this share of the foreground may be noise."""
 SPECK = 0.05
 """A region below this share of the largest, and in no winning box, is noise."""
@@ -30,6 +30,10 @@ def separate(
     If more are `believed` to be there, those that the votes tell apart are owners too.
     """
     logits = _without_pinholes(_with_foreground(logits, count))
+    region = regions(dilate(logits > FAINT))
+    if max(count, believed) == region.max() == 1:  # most photos: the votes have nothing to decide
+        owner = np.zeros(logits.shape, np.intp)
+        return _made_firm(logits, owner), owner
     if distances is None:  # a network without a box head: every cell votes for the whole photo
         distances = np.ones((4, 8, 8), np.float32)
     cells = distances.shape[1:]
@@ -38,7 +42,6 @@ def separate(
     votes = np.tile(centres, 2) + distances.reshape(4, -1).T * [-1, -1, 1, 1]
     boxes = _elect(votes.astype(np.float32), cover, count, max(count, believed))
 
-    region = regions(dilate(logits > FAINT))
     specks = _specks(region, logits > 0, boxes)
     if specks.any():
         cleaned = np.where(specks[region], np.float32(BACKGROUND), logits)
@@ -85,7 +88,7 @@ def _made_firm(logits: Floats, owner: Labels) -> Floats:
 
 
 def _without_pinholes(logits: Floats) -> Floats:
-    """Fill small holes that the network is nowhere sure of, such as a white mark on a ball.
+    """Fill small holes that the network is unsure of, such as a white mark on a ball.
 
     Each takes the level of the foreground round it, so that it shows as no dot in a faint mask.
     """
@@ -95,8 +98,7 @@ def _without_pinholes(logits: Floats) -> Floats:
         return logits
     area = np.bincount(region[background])
     fill = (area > 0) & (area < PINHOLE * (~background).sum())
-    if fill.any():
-        fill[region[logits < FAINT]] = False
+    fill &= np.bincount(region[background], logits[background]) > FAINT * area
     if not fill.any():
         return logits
     total, share = (shrink(grid, (16, 16)) for grid in (logits.clip(0, -2 * FAINT), ~background))

@@ -51,7 +51,7 @@ def test_fitting_merges_the_share_that_was_asked_for_and_only_once():
     kept = []
     net.encoder.merge.register_forward_hook(lambda _, __, merged: kept.append(merged.group.amax(1)))
     fit_merging(net, [images])
-    net(images)
+    net.train()(images)
     assert kept[0].tolist() == [64] * 4
     assert kept[1].float().mean() / 64 == pytest.approx(0.4, abs=0.02)
 

@@ -7,6 +7,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 FEATURES = 96
+CAUTION = 160
+"""Outside training, a token's worth rises by their number over this, to the power 0.4.
+
+So the network trains on a harder and cheaper case than it meets, and a finer grid, where any one
+token has closer neighbours, does not lose whole surfaces.
+"""
 
 
 class Merged(NamedTuple):
@@ -53,6 +59,9 @@ class Merge(nn.Module):
     def forward(self, tokens: Tensor) -> Merged:
         patches = tokens[:, 1:]
         worth, apart = self.worth(patches)
+        if not self.training:
+            number = torch.ones_like(worth).sum(1, keepdim=True)
+            worth = worth * (number / CAUTION).clamp(min=1) ** 0.4
         stays = worth > self.threshold
         own = stays.long().cumsum(1) - 1
         nearest = own.gather(1, (apart + 1e4 * (~stays).float()[:, None]).argmin(2))
