@@ -101,7 +101,7 @@ def main() -> None:
     parser.add_argument("--model")
     parser.add_argument("--out", type=Path, default=Path(__file__).parent / "results/steering.csv")
     options = parser.parse_args()
-    data, detector = options.data, Detector(model=options.model)
+    data, detector = options.data, Detector(threads=1, model=options.model)
 
     things = list(islice(cutouts(open_dataset(data / options.cutouts), detector), COMPOSITES))
     test = open_dataset(data / "SOS-VOC", "test")

@@ -31,7 +31,7 @@ def net():
     return load_net()
 
 
-@pytest.mark.parametrize(("name", "side"), [("cat.png", 192), ("cup.png", 256)])
+@pytest.mark.parametrize(("name", "side"), [("ring.png", 192), ("cup.png", 256)])
 def test_pytorch_agrees_with_the_int8_file(net, name, side):
     square = pixels(name, side)
     count, mask, gaze, boxes = map(torch.tensor, onnx_outputs(SHIPPED, square))
