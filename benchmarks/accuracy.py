@@ -3,7 +3,7 @@
     python benchmarks/accuracy.py DATA SCORES [--rembg PROGRAM] [--workers N] [RUN ...]
 
 DATA holds the sets as docs/results.md lists them. Every photo's scores are kept in SCORES, and a
-run whose scores are there is not repeated. All the runs take about 80 minutes of one core.
+run whose scores are there is not repeated. All the runs take about an hour of one core.
 """
 
 import argparse
