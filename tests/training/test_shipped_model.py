@@ -40,7 +40,8 @@ def test_pytorch_agrees_with_the_int8_file(net, name, side):
     assert (said.count.softmax(1) - count.softmax(1)).abs().max() < 0.05
     assert (said.masks[-1].sigmoid() - mask.sigmoid()).abs().mean() < 0.02
     assert torch.corrcoef(torch.stack([said.gaze.flatten(), gaze.flatten()]))[0, 1] > 0.99
-    assert (said.boxes - boxes).abs().mean() < 0.01
+    voting = mask[0, 0, 4::8, 4::8] > 0  # the background's boxes mean nothing
+    assert (said.boxes - boxes)[..., voting].abs().mean() < 0.01
 
 
 @needs_shared
