@@ -3,10 +3,9 @@
 from itertools import product
 from pathlib import Path
 
-import numpy as np
 import torch
-from PIL import Image
 
+from subitize.detector import squashed
 from subitize.evaluation.datasets import open_dataset
 from subitize.evaluation.fixations import Fixations
 from subitize.evaluation.metrics import gaze
@@ -53,10 +52,10 @@ class GazeChoice:
 
     @torch.no_grad()
     def _maps(self, net: Ssp) -> tuple[torch.Tensor, torch.Tensor]:
-        saliency, rare, size = [], [], (net.spec.side, net.spec.side)
+        saliency, rare = [], []
         for sample in self._samples:
-            square = np.array(sample.load_photo().resized(size, resample=Image.Resampling.BILINEAR))
-            seen, count = net.look(torch.from_numpy(square).permute(2, 0, 1)[None] / 255)
+            square = squashed(sample.load_photo(), net.spec.side)[0]
+            seen, count = net.look(torch.tensor(square).permute(2, 0, 1)[None] / 255)
             saliency.append(net.saliency(seen, count))
             rare.append(rarity(seen.features))
         return torch.cat(saliency), torch.cat(rare)

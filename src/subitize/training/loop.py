@@ -57,11 +57,12 @@ def train(
     with machine.main_process_first():
         net = _first_net(config, places, fresh=not run.saved)
         net.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        learner = Learner(net, config)
         with machine.autocast():
             data = prepare(config, net.learns, places, device)
         if not run.saved and isinstance(net, Net) and net.encoder.merge:
             fit_merging(net, (batch.image for batch in _extra_batches(data, config, device)))
-        learner = Learner(net, config)
+            learner.result.load_state_dict(net.state_dict())
     run.check_data(data.keys)
     if run.saved:
         learner.restore(run.saved.weights, run.saved.resume)

@@ -59,7 +59,7 @@ class Run:
             )
         if found and if_exists == "resume":
             self._resume(found[0])
-        elif config.start:
+        elif config.start and "net" not in config.model_fields_set:
             self._inherit(read_checkpoint(places.weights(config.start[-1])).spec)
 
     @property

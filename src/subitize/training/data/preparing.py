@@ -155,10 +155,9 @@ def _cutouts(
 def _scenery(photos: Photos, config: Config) -> NDArray[np.intp]:
     """Scenery and photos counted as 0, less the fifth that a teacher found least empty."""
     scenery = np.array([source.scenery for source in config.data])[_origin(photos)]
-    rows = np.flatnonzero(
-        scenery | photos.column("counted") & ~photos.column("count").argmax(1).astype(bool)
-    )
-    empty = photos.column("count")[rows, 0]
+    counts = photos.column("count")
+    rows = np.flatnonzero(scenery | (photos.column("counted") & (counts.argmax(1) == 0)))
+    empty = counts[rows, 0]
     return rows[empty >= np.quantile(empty, 0.2)] if len(rows) else rows
 
 
