@@ -13,7 +13,7 @@ from subitize.training.redundancy import fit_merging
 
 
 def fitted(dim, threshold):
-    merge = Merge(dim)
+    merge = Merge(dim, 0.5)
     merge.projection.normal_(std=0.02)
     merge.threshold.fill_(threshold)
     return merge
@@ -58,3 +58,13 @@ def test_fitting_merges_the_share_that_was_asked_for_and_only_once():
     projection = net.encoder.merge.projection.clone()
     fit_merging(net, [1 - images])
     assert torch.equal(net.encoder.merge.projection, projection)
+
+
+@pytest.mark.parametrize("learning", [True, False])
+def test_the_threshold_follows_the_tokens_only_while_earlier_blocks_learn(learning):
+    torch.manual_seed(0)
+    merge, tokens = fitted(16, 0.0), torch.randn(4, 41, 16, requires_grad=learning)
+    for _ in range(200):
+        merged = merge(tokens)
+    kept = merged.group.amax(1).float().mean() / 40
+    assert kept == pytest.approx(0.5 if learning else 1, abs=0.02)

@@ -50,9 +50,10 @@ class Int8Block(nn.Module):
 
     def _attend(self, x: Tensor, bias: Tensor | None) -> Tensor:
         qkv, heads = self.attn.qkv, {"num_heads": self.attn.num_heads}
+        shape = *x.shape[:2], self.attn.attn_dim
         if bias is not None:  # which the quicker operator below cannot take
             inputs = *qkv(x).chunk(3, 2), None, None, bias.expand(-1, -1, x.shape[1], -1)
-            return _fused("MultiHeadAttention", inputs, x.shape, heads)
+            return _fused("MultiHeadAttention", inputs, shape, heads)
         levels, scale, zero = torch.onnx.ops.symbolic_multi_out(
             "DynamicQuantizeLinear",
             (x,),
@@ -60,7 +61,7 @@ class Int8Block(nn.Module):
             shapes=(x.shape, (), ()),
         )
         inputs = levels, qkv.weight_int8, qkv.bias, scale, qkv.weight_scale, None, zero
-        return _fused("QAttention", inputs, x.shape, heads)
+        return _fused("QAttention", inputs, shape, heads)
 
 
 def _fused(name: str, inputs: Any, shape: Any, attributes: Any = None) -> Tensor:

@@ -46,7 +46,7 @@ def fit_merging(net: Net, images: Iterable[Tensor]) -> None:
 
     merge.projection.copy_(torch.cat([EMPHASIS * matters[:, None], felt], 1))
     worth = torch.cat([merge.worth(t)[0].flatten() for t in tokens])
-    merge.threshold.copy_(worth.quantile(net.spec.merge).clamp(min=0))
+    merge.threshold.copy_(worth.quantile(merge.share).clamp(min=0))
 
 
 def _pull(net: Net, merge: Merge, image: Tensor) -> tuple[Tensor, Tensor]:
@@ -58,12 +58,12 @@ def _pull(net: Net, merge: Merge, image: Tensor) -> tuple[Tensor, Tensor]:
         return reached[0]
 
     with merge.register_forward_pre_hook(catch):
-        pull = torch.autograd.grad(_nudged(net(image)), reached)[0][:, 1:].float()
+        pull = torch.autograd.grad(nudged(net(image)), reached)[0][:, 1:].float()
     scale = pull.norm(dim=2, keepdim=True).mean(1, keepdim=True)
     return reached[0].detach()[:, 1:].float(), pull / (scale + 1e-20)
 
 
-def _nudged(said: Prediction) -> Tensor:
+def nudged(said: Prediction) -> Tensor:
     """The mask is nudged in patches and where it is unsure, and small objects count in full."""
     assert said.count is not None
     assert said.gaze is not None

@@ -39,8 +39,9 @@ class Merge(nn.Module):
     """To how much a token matters, and then to its place in the space that distance is taken in."""
     threshold: Tensor
 
-    def __init__(self, dim: int) -> None:
+    def __init__(self, dim: int, share: float) -> None:
         super().__init__()
+        self.share = share
         self.register_buffer("projection", torch.zeros(dim, 1 + FEATURES))
         self.register_buffer("threshold", torch.tensor(-1.0))  # until it is fitted, all stay
 
@@ -62,6 +63,8 @@ class Merge(nn.Module):
         if not self.training:
             number = torch.ones_like(worth).sum(1, keepdim=True)
             worth = worth * (number / CAUTION).clamp(min=1) ** 0.4
+        elif tokens.requires_grad:  # the earlier blocks are learning, so their tokens drift
+            self.threshold.lerp_(worth.quantile(self.share), 0.03)
         stays = worth > self.threshold
         own = stays.long().cumsum(1) - 1
         nearest = own.gather(1, (apart + 1e4 * (~stays).float()[:, None]).argmin(2))
