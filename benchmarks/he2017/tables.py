@@ -9,14 +9,15 @@ Stop it at any time: the same command goes on from where it was.
 import argparse
 import csv
 import json
+import multiprocessing
 import tomllib
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import mean, stdev
 
 import torch
-from accelerate import Accelerator
 from scoring import Scores, score_pascal, score_sos
 
 from subitize.evaluation.metrics.counts import CLASSES
@@ -32,12 +33,16 @@ HERE = Path(__file__).parent
 CONFIGS = HERE.parents[1] / "configs/he2017"
 SCALES = tomllib.loads((HERE / "scales.toml").read_text())
 SHARED = {f"shared-from-{n}": f"Conv{n}-5".replace("5-5", "5") for n in (5, 4, 3, 2, 1)}
+SCORED_ON = {
+    **dict.fromkeys(["adaptive", "independent", *SHARED], ("SOS-VOC", "PASCAL-S")),
+    **dict.fromkeys(["concatenated", "cascaded"], ("PASCAL-S",)),
+    **dict.fromkeys(["swapped", "classifier"], ("SOS-VOC",)),
+}
 
 
 @dataclass
 class Study:
     places: Places
-    machine: Accelerator
     settings: list[str]
     pretraining_steps: int
     steps: int
@@ -57,12 +62,12 @@ class Study:
             config = read_config(CONFIGS / f"{name}.toml", settings)
             for earlier in config.start:
                 self.model(earlier)
-            self._models[name, seed] = loop.train(config, self.places, self.machine, "resume")
+            self._models[name, seed] = loop.train(config, self.places, loop.hardware(), "resume")
         return self._models[name, seed]
 
     def values(self, name: str, dataset: str, figure: str) -> list[float]:
         """One for each seed."""
-        seeds = range(self.seeds if name in self.repeated else 1)
+        seeds = self._seeds(name)
         for seed in seeds:
             if (name, seed, dataset) not in self.figures:
                 self.figures[name, seed, dataset] = self._scores(self.model(name, seed), dataset)
@@ -77,14 +82,29 @@ class Study:
 
         return min(SHARED, key=final_loss)
 
+    def work_ahead(self, jobs: int, threads: int, sharing: bool) -> None:
+        """Train and score in several processes, since one small network cannot fill a GPU."""
+        names = [name for name in SCORED_ON if sharing or name not in SHARED]
+        runs = [(name, seed) for name in names for seed in self._seeds(name)]
+        spawn = multiprocessing.get_context("spawn")
+        with ProcessPoolExecutor(jobs, spawn, _set_up, (threads,)) as pool:
+            list(pool.map(self.model, ["pretrain-segmenter", "pretrain-subitizer"]))
+            list(pool.map(self._train_and_score, *zip(*runs, strict=True)))
+
+    def _train_and_score(self, name: str, seed: int) -> None:
+        for dataset in SCORED_ON[name]:
+            self._scores(self.model(name, seed), dataset)
+
+    def _seeds(self, name: str) -> range:
+        return range(self.seeds if name in self.repeated else 1)
+
     def _scores(self, model: Path, dataset: str) -> Scores:
         kept = model.with_name(f"{dataset}-{self.scored_at}-{digest(model)[:8]}.json")
         if not kept.exists():
             print(f"Scoring {model.parent.name} on {dataset}", flush=True)
             score = score_pascal if dataset == "PASCAL-S" else score_sos
-            scores = score(
-                load_net(model).to(self.machine.device), self.places.data, self.scored_at
-            )
+            net = load_net(model).to(loop.hardware().device)
+            scores = score(net, self.places.data, self.scored_at)
             with whole_file(kept) as file:
                 file.write(json.dumps(scores).encode())
         return json.loads(kept.read_text())
@@ -152,6 +172,11 @@ def _table(title: str, header: list[str], rows: list[list[str]]) -> str:
     return "\n".join([f"### {title}", "", *lines, ""])
 
 
+def _set_up(threads: int) -> None:
+    show_log()
+    torch.set_num_threads(threads)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -164,15 +189,17 @@ def main() -> None:
         "--steps", type=int, help="for each compared network, instead of the scale's"
     )
     parser.add_argument("--no-table-1", action="store_true", help="skip the five shared networks")
-    parser.add_argument("--threads", type=int, default=torch.get_num_threads())
+    parser.add_argument("--jobs", type=int, default=1, help="networks to train at once")
+    parser.add_argument("--threads", type=int, default=torch.get_num_threads(), help="for each job")
     args = parser.parse_args()
 
-    show_log()
-    torch.set_num_threads(args.threads)
+    _set_up(args.threads)
     scale, name = SCALES[args.scale], args.scale
     if args.steps:
         scale, name = scale | {"steps": args.steps}, f"{name}-{args.steps}"
-    study = Study(Places(args.data, args.runs / name), loop.hardware(), **scale)
+    study = Study(Places(args.data, args.runs / name), **scale)
+    if args.jobs > 1:
+        study.work_ahead(args.jobs, args.threads, sharing=not args.no_table_1)
     text = "\n".join(tables(study, sharing=not args.no_table_1))
     print(text)
 
