@@ -145,7 +145,7 @@ class Detector:
         photo.keep(SIDES[self.quality])
         square, visible = squashed(photo, network.side(self.quality))
         outputs = network.run(square, count)
-        if at_least_one and not count and _counts_nothing(outputs):
+        if at_least_one and not count and network.steerable and _counts_nothing(outputs):
             assert outputs.count is not None
             outputs = network.run(square, 1 + int(outputs.count[1:].argmax()))
         found = count or at_least_one or not _counts_nothing(outputs)

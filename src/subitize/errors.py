@@ -14,3 +14,7 @@ class PhotoError(ValueError):
 
 class ModelError(RuntimeError):
     """The model file cannot be used, or cannot run on the device that was asked for."""
+
+
+class DataError(ValueError):
+    """Labels or predictions cannot be used. The message names the file and the cause."""

@@ -10,6 +10,7 @@ from PIL import Image
 from subitize import annotations
 from subitize.crop import ZOOM_MARGIN, check_margin
 from subitize.cutout import on_white, parse_colour
+from subitize.detector import Detector
 from subitize.options import Format, Shape
 from subitize.photo import Box, Photo, encode
 from subitize.result import Object, Result
@@ -37,6 +38,9 @@ class Job:
     command: ClassVar[str]
     at_least_one: bool = False
     count: int | None = None
+
+    def detect(self, detector: Detector, photo: Photo) -> Result:
+        return detector.detect(photo, count=self.count, at_least_one=self.at_least_one)
 
     def fields(self, result: Result) -> dict[str, Any]:
         """What to report, as JSON."""

@@ -68,6 +68,10 @@ class Network:
     def outputs(self) -> list[str]:
         return [output.name for output in self._session.get_outputs()]
 
+    @property
+    def steerable(self) -> bool:
+        return bool(self._session.get_overridable_initializers())
+
     def side(self, quality: Quality) -> int:
         return json.loads(self._metadata["sides"])[quality]
 
@@ -84,7 +88,7 @@ class Network:
     def run(self, pixels: NDArray[np.uint8], count: int | None = None) -> Outputs:
         """`pixels` is RGB, (S, S, 3). `count` steers the mask of a network trained for that."""
         inputs: dict[str, NDArray[Any]] = {"pixels": pixels[None]}
-        if count and self._session.get_overridable_initializers():
+        if count and self.steerable:
             inputs["given"] = np.array([count], np.int64)
         answers = zip(self.outputs, self._session.run(None, inputs), strict=True)
         # Copies, because a view would hold on to a block of the runtime's own memory.

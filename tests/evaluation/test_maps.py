@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from subitize.evaluation.errors import DataError
+from subitize.errors import DataError
 from subitize.evaluation.maps import read_mask, read_values, to_levels
 
 

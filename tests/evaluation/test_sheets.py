@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from subitize.errors import DataError
 from subitize.evaluation.datasets.tables import read_boxes, read_counts, read_fixations
-from subitize.evaluation.errors import DataError
 
 COUNTS = {
     "clean": "image,count,split\na b.jpg,1,test\ncafé.jpg,4,train\n",

@@ -78,7 +78,7 @@ def process(task: Task, plan: Plan, detector: Detector) -> Outcome:
 def _process(task: Task, plan: Plan, detector: Detector) -> tuple[Record, dict[str, Written]]:
     with task.photo.open() as file:
         photo = Photo(file)
-    result = detector.detect(photo, count=plan.job.count, at_least_one=plan.job.at_least_one)
+    result = plan.job.detect(detector, photo)
     if result.count not in plan.counts:
         return {"count": result.count}, {}
     report = plan.job.fields(result)

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from subitize.errors import ModelError, PhotoError
+from subitize.errors import DataError, ModelError, PhotoError
 
 COMMANDS = {
     "detect": None,
@@ -36,7 +36,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (PhotoError, ModelError) as error:
+        except (PhotoError, ModelError, DataError) as error:
             raise click.ClickException(str(error)) from error
         except BrokenPipeError:
             raise  # click ends quietly when the reader has gone

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from subitize.cpus import usable_cpus
-from subitize.evaluation.errors import DataError
 from subitize.evaluation.settings import TASKS, Settings
 from subitize.model import QUALITIES, Quality
 
@@ -104,12 +103,9 @@ def evaluate(
 
     settings = Settings(tuple(dict.fromkeys(tasks or TASKS)), **protocol)
     with tempfile.TemporaryDirectory() as scratch:
-        try:
-            sets = [choose_dataset(path, split) for path in datasets]
-            chosen = choose_methods(methods or [quality], sets, quality, Path(scratch))
-            report = Report(_run(sets, chosen, settings, workers or usable_cpus()))
-        except DataError as error:
-            raise click.ClickException(str(error)) from error
+        sets = [choose_dataset(path, split) for path in datasets]
+        chosen = choose_methods(methods or [quality], sets, quality, Path(scratch))
+        report = Report(_run(sets, chosen, settings, workers or usable_cpus()))
         terminal.show(report)
         for path, render in writers.items() if report.tables else ():
             write(path, render(report))

@@ -33,17 +33,14 @@ def export(weights: Path, out: Path, precision: str, counted: Path | None, overw
     """
     if out.exists() and not overwrite:
         raise click.ClickException(f"{out} exists; pass --overwrite to replace it")
-    from subitize.evaluation.datasets import DataError, open_dataset
+    from subitize.evaluation.datasets import open_dataset
     from subitize.training.calibration import calibrate
     from subitize.training.export import export as to_onnx
     from subitize.training.weights import load_net
 
     net = load_net(weights)
-    try:
-        if counted:
-            click.echo(f"Temperature {calibrate(net, open_dataset(counted)):.2f}", err=True)
-    except DataError as error:
-        raise click.ClickException(str(error)) from error
+    if counted:
+        click.echo(f"Temperature {calibrate(net, open_dataset(counted)):.2f}", err=True)
     content = to_onnx(net, int8=precision == "int8")
     with whole_file(out) as file:
         file.write(content)

@@ -65,7 +65,6 @@ def train(
     import torch
 
     from subitize.cpus import usable_cpus
-    from subitize.evaluation.errors import DataError
     from subitize.training import loop
     from subitize.training.config import ConfigError, read_config
     from subitize.training.progress import show_log
@@ -87,5 +86,5 @@ def train(
             if machine.is_main_process:
                 click.echo(model)
         machine.end_training()
-    except (ConfigError, DataError) as error:
+    except ConfigError as error:
         raise click.ClickException(str(error)) from error

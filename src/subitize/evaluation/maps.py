@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from subitize.evaluation.errors import DataError
+from subitize.errors import DataError
 from subitize.grids import Bools
 from subitize.photo.opening import decoding, open_image
 

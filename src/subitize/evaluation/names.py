@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path, PureWindowsPath
 
-from subitize.evaluation.errors import DataError
+from subitize.errors import DataError
 
 PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".avif", ".heic", ".tif", ".tiff", ".bmp", ".gif")
 MAPS = (*PICTURES, ".npy")

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from subitize.evaluation.errors import DataError
+from subitize.errors import DataError
 from subitize.evaluation.names import name_of
 from subitize.photo import Box
 

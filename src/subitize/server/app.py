@@ -74,7 +74,7 @@ async def _answer(app: FastAPI, form: DetectForm | CutForm | CropForm, as_json: 
     def work(detector: Detector) -> Response:
         job, photo = form.job(), Photo(form.file.file)
         with workers.budget.spend(photo.pixel_count + job.extra_pixels()):
-            result = detector.detect(photo, count=job.count, at_least_one=job.at_least_one)
+            result = job.detect(detector, photo)
             app.state.metrics.photos.labels(result.count).inc()
             if not as_json:
                 return answers.download(list(job.files(result)), name, result.count)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, overload
 
+from subitize.errors import DataError
 from subitize.evaluation.datasets import layouts
 from subitize.evaluation.datasets.sample import Sample
-from subitize.evaluation.errors import DataError
 
 __all__ = ["DataError", "Dataset", "Sample", "open_dataset"]
 

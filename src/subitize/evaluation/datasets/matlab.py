@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from subitize.errors import DataError
 from subitize.evaluation.datasets.shapes import fill
 from subitize.evaluation.datasets.tables import Labels
-from subitize.evaluation.errors import DataError
 from subitize.evaluation.names import name_of
 from subitize.grids import Bools
 from subitize.photo import Box, Size

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from subitize.errors import DataError
 from subitize.evaluation.datasets import matlab
 from subitize.evaluation.datasets.shapes import Points, fill
-from subitize.evaluation.errors import DataError
 from subitize.evaluation.maps import read_mask
 from subitize.grids import Bools
 from subitize.photo import Box, Photo

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from subitize.evaluation.errors import DataError
+from subitize.errors import DataError
 from subitize.photo import Box
 from subitize.photo.opening import decoding
 
