@@ -60,6 +60,14 @@ def test_a_run_keeps_the_shape_of_its_start_but_for_the_keys_that_it_gives(place
     assert last.spec == ShippedNet(**TINY_SHIPPED | shape, drop_path=0.1)
 
 
+def test_no_retreat_to_another_shape_is_attempted(places, machine):
+    loop.train(tiny_config(name="wide", **SMALL), places, machine)
+    changes = {"start": ["wide"], "net": {"kind": "shipped", "heads": [2] * 12}}
+    config = tiny_config(**SMALL | changes, optimiser={"rate": 1e-3, "retreat": 0.5})
+    with pytest.raises(ConfigError, match="another shape"):
+        loop.train(config, places, machine)
+
+
 def test_imitation_is_on_the_first_photos_and_is_the_variance_missed():
     torch.manual_seed(0)
     count, features = torch.randn(8, 5), 3 * torch.randn(8, 6, 12, 12)

@@ -131,6 +131,8 @@ def _first_net(config: Config, places: Places, fresh: bool) -> Network:
     if starts and isinstance(spec, ShippedNet):
         shape = read_checkpoint(starts[-1]).spec.model_dump(include={"heads", "neurons", "decoder"})
         spec = spec.model_copy(update=shape)
+        if config.optimiser.retreat and spec != config.net:
+            raise ConfigError("`optimiser.retreat` cannot go back to a `start` of another shape")
     torch.manual_seed(config.seed)
     net = build(spec, pretrained=fresh and config.pretrained and not starts)
     for path in starts:
