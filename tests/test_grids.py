@@ -16,7 +16,8 @@ masks = arrays(bool, shapes)
 @given(masks)
 def test_regions_match_scipy(mask):
     theirs, count = ndimage.label(mask, np.ones((3, 3)))
-    ours = regions(mask)
+    ours = regions(mask).labels()
+    assert regions(mask).areas.tolist() == np.bincount(ours.ravel())[1:].tolist()
     assert ours.max() == count == len(set(zip(ours[mask], theirs[mask], strict=True)))
     assert np.array_equal(ours > 0, mask)
 

@@ -24,7 +24,7 @@ def windows(logits: Floats, size: Size) -> list[Box]:
         return [together]
     if max(size) < 2 * min(size):
         return []
-    region = regions(dilate(foreground, 4))
+    region = regions(dilate(foreground, 4)).labels()
     largest = np.argsort(-np.bincount(region[foreground], minlength=1))[:4]
     return [box for n in largest if (box := _window(foreground & (region == n), size))]
 

@@ -1,6 +1,6 @@
 """Arithmetic on the small maps that the network gives, each of which covers the whole photo."""
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +16,11 @@ _STRIP = 2**16  # pixels worked on at a time, to stay in the CPU's cache
 
 
 def sigmoid(logits: Floats, out: Floats | None = None) -> Floats:
-    half = np.multiply(logits, 0.5, out=out)
-    np.tanh(half, out=half)
-    half *= 0.5
-    half += 0.5
-    return half
+    odds = np.negative(logits, out=out)
+    with np.errstate(over="ignore"):  # infinite odds against are rightly 0
+        np.exp(odds, out=odds)
+    odds += 1
+    return np.divide(1, odds, out=odds)
 
 
 def softmax(logits: Floats) -> Floats:
@@ -96,11 +96,34 @@ def dilate(where: Bools, steps: int = 1) -> Bools:
     return grown
 
 
-def regions(where: Bools) -> Labels:
-    """Number the connected groups of true cells from 1; false cells get 0.
+class Regions(NamedTuple):
+    """The connected groups of a grid's true cells, numbered from 1, as runs along its rows."""
 
-    SciPy or OpenCV would do this, at the price of doubling the install.
-    """
+    numbers: Labels
+    """Of each run, and 0 for those of false cells."""
+    lengths: Labels
+    """A false cell is added to the end of every row."""
+    width: int
+
+    @property
+    def areas(self) -> Labels:
+        """Of the groups 1, 2 and so on."""
+        return np.bincount(self.numbers, self.lengths)[1:].astype(np.intp)
+
+    def labels(self) -> Labels:
+        """Each cell's number."""
+        return self._grid(self.numbers)
+
+    def painted(self, chosen: Bools) -> Bools:
+        """The cells of the groups that are chosen, by a truth for each."""
+        return self._grid(np.append(False, chosen)[self.numbers])
+
+    def _grid(self, runs: NDArray[Any]) -> NDArray[Any]:
+        return np.repeat(runs, self.lengths).reshape(-1, self.width + 1)[:, :-1]
+
+
+def regions(where: Bools) -> Regions:
+    """SciPy or OpenCV would do this, at the price of doubling the install."""
     stride = where.shape[1] + 1
     flat = np.zeros(len(where) * stride + 1, bool)
     flat[1:].reshape(-1, stride)[:, :-1] = where
@@ -125,5 +148,4 @@ def regions(where: Bools) -> Labels:
         parent = above
     numbers = np.zeros(len(changes) + 1, np.intp)
     numbers[1::2] = (parent == np.arange(len(parent))).cumsum()[parent]
-    lengths = np.diff(changes, prepend=0, append=len(flat) - 1)
-    return np.repeat(numbers, lengths).reshape(-1, stride)[:, :-1]
+    return Regions(numbers, np.diff(changes, prepend=0, append=len(flat) - 1), where.shape[1])

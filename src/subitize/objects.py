@@ -6,9 +6,14 @@ surplus boxes join the winners, and when the votes tell too few objects apart, t
 shape divides them further: first at its gaps, then at its narrowest waist.
 """
 
+from typing import TypeAlias
+
 import numpy as np
+from numpy.typing import NDArray
 
 from subitize.grids import Bools, Floats, Labels, dilate, enlarge, fit, regions, shrink, sigmoid
+
+Owners: TypeAlias = NDArray[np.uint8]
 
 MOST_OBJECTS = 16
 BACKGROUND = -12.0
@@ -23,17 +28,18 @@ SPECK = 0.05
 
 def separate(
     count: int, logits: Floats, distances: Floats | None, believed: int = 0
-) -> tuple[Floats, Labels]:
+) -> tuple[Floats, Owners]:
     """The mask's logits without stray specks, and the object that owns each cell, from 0.
 
     There are exactly `count` owners, or at least four when it is 4, and each has foreground.
     If more are `believed` to be there, those that the votes tell apart are owners too.
     """
     logits = _without_pinholes(_with_foreground(logits, count))
-    region = regions(dilate(logits > FAINT))
-    if max(count, believed) == region.max() == 1:  # most photos: the votes have nothing to decide
-        owner = np.zeros(logits.shape, np.intp)
-        return _made_firm(logits, owner), owner
+    found = regions(dilate(logits > FAINT))
+    if max(count, believed) == len(found.areas) == 1:  # most photos: the votes decide nothing
+        only = np.zeros(logits.shape, np.uint8)
+        return _made_firm(logits, only), only
+    region = found.labels()
     if distances is None:  # a network without a box head: every cell votes for the whole photo
         distances = np.ones((4, 8, 8), np.float32)
     cells = distances.shape[1:]
@@ -57,12 +63,13 @@ def separate(
         owner = _share(np.stack(fields), region, foreground)
     while owner.max() + 1 < count:
         _divide(owner, region, foreground)
-    return _made_firm(logits, owner), owner
+    owners = owner.astype(np.uint8)
+    return _made_firm(logits, owners), owners
 
 
 def count_regions(logits: Floats) -> int:
     """What stands in for the count when a network gives only a mask."""
-    area = np.bincount(regions(logits > 0).ravel())[1:]
+    area = regions(logits > 0).areas
     return min(4, int((area >= SPECK * area.max(initial=0)).sum()))
 
 
@@ -72,18 +79,18 @@ def _with_foreground(logits: Floats, cells: int) -> Floats:
         share = sigmoid(logits).clip(1e-9) / sigmoid(logits).max().clip(1e-9)
         share = share.clip(1e-6, 0.999)
         logits = np.where(logits > BACKGROUND, np.log(share / (1 - share)), logits)
-    if (logits > 0).sum() < cells:
+    if np.count_nonzero(logits > 0) < cells:
         logits = logits.copy()
         logits.flat[np.argsort(logits, axis=None)[-cells:]] = 1
     return logits
 
 
-def _made_firm(logits: Floats, owner: Labels) -> Floats:
+def _made_firm(logits: Floats, owner: Owners) -> Floats:
     """Enlarging blends each cell with its neighbours, which could wipe out a one-cell object."""
     foreground = logits > 0
-    for index in np.flatnonzero(np.bincount(owner[foreground]) < 64):
-        tiny = foreground & (owner == index)
-        logits = np.where(tiny, 4 * np.abs(logits[dilate(tiny)]).max(), logits)
+    for index in range(owner.max() + 1):
+        if 0 < np.count_nonzero(own := foreground & (owner == index)) < 64:
+            logits = np.where(own, 4 * np.abs(logits[dilate(own)]).max(), logits)
     return logits
 
 
@@ -93,17 +100,18 @@ def _without_pinholes(logits: Floats) -> Floats:
     Each takes the level of the foreground round it, so that it shows as no dot in a faint mask.
     """
     background = logits <= 0
-    region = regions(background)
-    if region.max() < 2:
+    found = regions(background)
+    small = found.areas < PINHOLE * (logits.size - found.areas.sum())
+    if len(small) < 2 or not small.any():
         return logits
-    area = np.bincount(region[background])
-    fill = (area > 0) & (area < PINHOLE * (~background).sum())
-    fill &= np.bincount(region[background], logits[background]) > FAINT * area
+    holes = found.painted(small)
+    levels = np.bincount(found.labels()[holes], logits[holes], len(small) + 1)
+    fill = small & (levels[1:] > FAINT * found.areas)
     if not fill.any():
         return logits
     total, share = (shrink(grid, (16, 16)) for grid in (logits.clip(0, -2 * FAINT), ~background))
     around = fit((total / share.clip(1e-6)).clip(0.1), logits.shape[::-1])
-    return np.where(fill[region], around, logits)
+    return np.where(found.painted(fill), around, logits)
 
 
 def _iou(some: Floats, others: Floats) -> Floats:

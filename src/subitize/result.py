@@ -74,7 +74,7 @@ class Result:
         rows, columns = min(height, rows), min(width, columns)
         opaque = visible.all()
         visible = np.ones((rows, columns), bool) if opaque else fit(visible, (columns, rows)) > 0
-        room = int(visible.sum())  # a photo cannot hold more objects than it has pixels to see
+        room = int(np.count_nonzero(visible))  # it cannot hold more objects than pixels to see
         probs = np.zeros(5)
         if outputs.count is not None:
             probs[: room + 1] = softmax(outputs.count[: room + 1].astype(float))
@@ -221,11 +221,11 @@ class Result:
         if owner.any():
             owners = owner[logits > 0]
             prominence = np.bincount(owners, self._gaze[logits > 0]) * np.bincount(owners) ** 0.5
-            owner = np.argsort(np.argsort(-prominence))[owner]
+            owner = np.argsort(np.argsort(-prominence)).astype(np.uint8).take(owner)
         if self.count < min(believed, 4):  # fewer were asked for than there are
             logits = np.where(owner < self.count, logits, min(BACKGROUND, -logits.max()))
             owner = owner.clip(max=self.count - 1)
-        return Scene(logits, owner.astype(np.uint8), int(owner.max()) + 1)
+        return Scene(logits, owner, int(owner.max()) + 1)
 
     @cached_property
     def _maps(self) -> "_FullSize":

@@ -19,9 +19,7 @@ def test_the_shipped_models_recipes(tmp_path, recipe):
     small = ["net.encoder=vit_tiny_patch16_224", "pretrained=false", "steps=2", "batch=3"]
     small += ["sizes=[{side=64}]", "stored_side=64", "composites.confidence=0", "validation=0"]
     folders = ["--data", draw_research_sets(tmp_path), "--runs", tmp_path / "runs", "--device=cpu"]
-    student = ["teacher.side=64"]
-    finish = [*student, f"net.heads={[2] * 12}", f"net.neurons={[704] * 12}"]
-    for config, more in zip(configs, [[], [], student, finish], strict=True):
+    for config, more in zip(configs, [[], [], *[["teacher.side=64"]] * 2], strict=True):
         done = run("train", config, *folders, *(f"--set={s}" for s in small + more))
         assert done.exit_code == 0, done.stderr
     assert "VOC2007: 5 photos to train on" in done.stderr

@@ -49,9 +49,6 @@ class ShippedNet(Table):
     kind: Literal["shipped"] = "shipped"
     encoder: str = "vit_small_patch14_dinov2.lvd142m"
     drop_path: Fraction = 0.0
-    heads: list[PositiveInt] = []
-    neurons: list[PositiveInt] = []
-    decoder: list[PositiveInt] = Field(default=[64, 32, 16], min_length=3, max_length=3)
     merge: Fraction = 0.0
     steering: Fraction = 0.0
 
@@ -140,7 +137,6 @@ class Loss(Table):
     gaze: NonNegativeFloat = 0.5
     boxes: NonNegativeFloat = 0.5
     classes: NonNegativeFloat = 1.0
-    imitation: NonNegativeFloat = 0.0
     coarse_to_fine: Annotated[float, Field(gt=0, le=1)] = 0.5
 
 
@@ -209,11 +205,8 @@ class Config(Table):
                 )
             if self.net.kind == "sup" and not self.start:
                 raise ValueError("`sup` needs a trained `ssp` run as its `start`")
-        for key in ("merge", "heads", "neurons"):
-            if getattr(self.net, key, None) and not self.start:
-                raise ValueError(f"`net.{key}` is fitted to a trained network; name one in `start`")
-        if self.loss.imitation and not (self.teacher and isinstance(self.net, ShippedNet)):
-            raise ValueError("`loss.imitation` is for the shipped network, with a `teacher`")
+        if isinstance(self.net, ShippedNet) and self.net.merge and not self.start:
+            raise ValueError("`net.merge` is fitted to a trained network; name one in `start`")
         if self.optimiser.retreat and not self.start:
             raise ValueError("`optimiser.retreat` needs a `start` to go back towards")
         if isinstance(self.net, HeNet):

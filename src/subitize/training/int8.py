@@ -29,8 +29,15 @@ class Int8Linear(nn.Module):
     def forward(self, x: Tensor, gain: Tensor | None = None) -> Tensor:
         """The runtime folds `gain`, a factor for each output, into the weights as it loads them."""
         scale, bias = (t if gain is None else t * gain for t in (self.weight_scale, self.bias))
-        inputs = x, self.weight_int8, scale, None, bias
-        return _fused("DynamicQuantizeMatMul", inputs, (*x.shape[:-1], len(bias)))
+        return _product(x, self.weight_int8, scale, bias)
+
+    def halves(self, first: Tensor, second: Tensor) -> tuple[Tensor, ...]:
+        """As `Halves` does."""
+        weights = self.weight_int8[: first.shape[-1]], self.weight_int8[first.shape[-1] :]
+        return tuple(
+            _product(x, weight, self.weight_scale, bias)
+            for x, weight, bias in zip((first, second), weights, (None, self.bias), strict=True)
+        )
 
 
 class Int8Block(nn.Module):
@@ -46,14 +53,19 @@ class Int8Block(nn.Module):
     def forward(self, x: Tensor, attn_mask: Tensor | None) -> Tensor:
         gain1, gain2 = (getattr(scale, "gamma", None) for scale in (self.ls1, self.ls2))
         x = x + self.attn.proj(self._attend(self.norm1(x), attn_mask), gain1)
-        return x + self.mlp.fc2(self.mlp.act(self.mlp.fc1(self.norm2(x))), gain2)
+        return x + self.mlp.fc2(self._activate(self.mlp.fc1(self.norm2(x))), gain2)
+
+    def _activate(self, x: Tensor) -> Tensor:
+        """GELU by way of tanh is a third quicker, and is out by far less than int8's rounding."""
+        return (
+            _fused("FastGelu", (x,), x.shape) if type(self.mlp.act) is nn.GELU else self.mlp.act(x)
+        )
 
     def _attend(self, x: Tensor, bias: Tensor | None) -> Tensor:
         qkv, heads = self.attn.qkv, {"num_heads": self.attn.num_heads}
-        shape = *x.shape[:2], self.attn.attn_dim
         if bias is not None:  # which the quicker operator below cannot take
             inputs = *qkv(x).chunk(3, 2), None, None, bias.expand(-1, -1, x.shape[1], -1)
-            return _fused("MultiHeadAttention", inputs, shape, heads)
+            return _fused("MultiHeadAttention", inputs, x.shape, heads)
         levels, scale, zero = torch.onnx.ops.symbolic_multi_out(
             "DynamicQuantizeLinear",
             (x,),
@@ -61,7 +73,12 @@ class Int8Block(nn.Module):
             shapes=(x.shape, (), ()),
         )
         inputs = levels, qkv.weight_int8, qkv.bias, scale, qkv.weight_scale, None, zero
-        return _fused("QAttention", inputs, shape, heads)
+        return _fused("QAttention", inputs, x.shape, heads)
+
+
+def _product(x: Tensor, weight: Tensor, scale: Tensor, bias: Tensor | None) -> Tensor:
+    inputs = x, weight, scale, None, bias
+    return _fused("DynamicQuantizeMatMul", inputs, (*x.shape[:-1], len(scale)))
 
 
 def _fused(name: str, inputs: Any, shape: Any, attributes: Any = None) -> Tensor:

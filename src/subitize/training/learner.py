@@ -24,6 +24,8 @@ class Learner:
             decays = parameter.ndim > 1 and name not in _NO_DECAY
             if rate:
                 groups[rate, self._how.weight_decay * decays].append(parameter)
+        if not groups:
+            raise ConfigError("optimiser.rates: every part of the network is frozen")
         self.optimiser = torch.optim.AdamW(
             [{"params": p, "peak": rate, "weight_decay": d} for (rate, d), p in groups.items()],
             fused=True,
@@ -107,8 +109,6 @@ def learning_rates(net: Network, how: Optimiser) -> dict[str, float]:
     for name in names:
         part = max((part for part in how.rates if holds(part, name)), key=len, default="")
         rates[name] = how.rates.get(part, how.rate) * how.layer_decay ** _blocks_above(net, name)
-    if not any(rates.values()):
-        raise ConfigError("optimiser.rates: every part of the network is frozen")
     return rates
 
 

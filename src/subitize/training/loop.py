@@ -3,23 +3,21 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
 
 import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
-from torch import Tensor
 
 from subitize.model import SHIPPED
-from subitize.training.config import Config, ConfigError, ShippedNet
-from subitize.training.data.batch import rescale
+from subitize.training.config import Config, ConfigError
+from subitize.training.data.batch import Batch
 from subitize.training.data.drawing import training_batches, validation_batches
-from subitize.training.data.preparing import Data, expert, prepare
-from subitize.training.learner import Learner, learning_rates
+from subitize.training.data.preparing import Data, prepare
+from subitize.training.learner import Learner
 from subitize.training.losses import losses
-from subitize.training.narrowing import narrowed
-from subitize.training.nets import Network, Prediction, build
+from subitize.training.nets import Network, build
 from subitize.training.nets.shipped import Net
 from subitize.training.pictures import Point, preview
 from subitize.training.progress import track
@@ -52,8 +50,6 @@ def train(
 ) -> Path:
     """Run to the last step, and give the path of the model."""
     run, device = Run(config, places, if_exists), machine.device
-    if config.start and not run.saved:
-        run.inherit(read_checkpoint(places.weights(config.start[-1])).spec)
     config = run.config
     if run.finished:
         log.info("%s is finished already", run.folder)
@@ -61,14 +57,14 @@ def train(
     log.info("Training %s on %d x %s", run.folder, machine.num_processes, device.type)
 
     with machine.main_process_first():
-        net = _first_net(config, places, fresh=not run.saved).to(device)
-        learning_rates(net, config.optimiser)  # refuse now, not after labelling
+        net = _first_net(config, places, fresh=not run.saved)
+        net.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        learner = Learner(net, config)
         with machine.autocast():
             data = prepare(config, net.learns, places, device)
-        if not run.saved and isinstance(net, Net):
-            net = _fitted(net, data, config, device)
-    net.to(memory_format=torch.channels_last)
-    learner = Learner(net, config)
+        if not run.saved and isinstance(net, Net) and net.encoder.merge:
+            fit_merging(net, (batch.image for batch in _extra_batches(data, config, device)))
+            learner.result.load_state_dict(net.state_dict())
     run.check_data(data.keys)
     if run.saved:
         learner.restore(run.saved.weights, run.saved.resume)
@@ -78,8 +74,7 @@ def train(
     model, optimiser = machine.prepare(net, learner.optimiser)
 
     steps, recent = range(run.step, config.steps), []
-    teach = _teaching(config, places, machine)
-    batches = training_batches(data, config, steps, machine.process_index, device, teach)
+    batches = training_batches(data, config, steps, machine.process_index, device)
     for step, batch in track(zip(steps, batches, strict=True), config.steps, config.name, run.step):
         if step == 0 and machine.is_main_process:
             run.write("first-batch.jpg", preview(batch.image, batch.mask))
@@ -126,48 +121,19 @@ def validate(net: Network, data: Data, config: Config, device: torch.device) -> 
 
 
 def _first_net(config: Config, places: Places, fresh: bool) -> Network:
-    """As wide as the one that it starts from."""
-    spec, starts = config.net, [places.weights(name) for name in config.start] if fresh else []
-    if starts and isinstance(spec, ShippedNet):
-        shape = read_checkpoint(starts[-1]).spec.model_dump(include={"heads", "neurons", "decoder"})
-        spec = spec.model_copy(update=shape)
-        if config.optimiser.retreat and spec != config.net:
-            raise ConfigError("`optimiser.retreat` cannot go back to a `start` of another shape")
+    starts = [places.weights(name) for name in config.start] if fresh else []
     torch.manual_seed(config.seed)
-    net = build(spec, pretrained=fresh and config.pretrained and not starts)
+    net = build(config.net, pretrained=fresh and config.pretrained and not starts)
     for path in starts:
         log.info("Starting from %s", "the shipped model" if path == SHIPPED else path)
         start_from(net, path)
     return net
 
 
-def _fitted(net: Net, data: Data, config: Config, device: torch.device) -> Net:
-    """With its merging fitted, and as narrow as the config asks. The same in every process."""
-
-    def images() -> Iterator[Tensor]:
-        more = min(config.steps, math.ceil(PHOTOS / config.batch))
-        steps = range(config.steps, config.steps + more)
-        return (batch.image for batch in training_batches(data, config, steps, 0, device))
-
-    assert isinstance(config.net, ShippedNet)
-    if net.encoder.merge:
-        fit_merging(net, images())
-    return net if net.spec == config.net else narrowed(net, config.net, images())
-
-
-def _teaching(
-    config: Config, places: Places, machine: Accelerator
-) -> Callable[[Tensor], Prediction] | None:
-    if not (config.teacher and config.loss.imitation):
-        return None
-    teacher = expert(places.weights(config.teacher.weights), machine.device)
-    side = config.teacher.side
-
-    def teach(image: Tensor) -> Prediction:
-        with torch.no_grad(), machine.autocast():
-            return teacher.lesson(rescale(image, side))
-
-    return teach
+def _extra_batches(data: Data, config: Config, device: torch.device) -> Iterator[Batch]:
+    """The same in every process."""
+    steps = range(config.steps, config.steps + min(config.steps, math.ceil(PHOTOS / config.batch)))
+    return training_batches(data, config, steps, 0, device)
 
 
 def _report(run: Run, step: int, **splits: dict[str, float]) -> None:

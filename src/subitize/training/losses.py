@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from subitize.training.config import Config, CountsAloneNet, HeNet
-from subitize.training.data.batch import Batch, rescale
+from subitize.training.data.batch import Batch
 from subitize.training.data.shapes import MOST_IDS
 from subitize.training.data.voc import VOID
 from subitize.training.nets import Prediction
@@ -40,8 +40,6 @@ def losses(said: Prediction, batch: Batch, progress: float, config: Config) -> d
         found["gaze"] = (gaze_loss(said.gaze, batch.gaze) * batch.gaze_weight).mean()
     if said.boxes is not None:
         found["boxes"] = box_loss(said.boxes, batch.ids).mean()
-    if batch.lesson:
-        found["imitation"] = imitation_loss(said, batch.lesson)
     return found
 
 
@@ -70,24 +68,6 @@ def region_loss(logits: Tensor, proposals: Proposals, count: Tensor) -> Tensor:
     trust = trust * (count.argmax(1, keepdim=True) > 0)
     each = F.binary_cross_entropy_with_logits(logits.expand_as(regions), regions, reduction="none")
     return (trust * each.mean((2, 3))).mean(1) / (trust.mean() + 1e-6)
-
-
-def imitation_loss(said: Prediction, lesson: Prediction) -> Tensor:
-    """The share of the teacher's features' variance that is missed, and the counts' divergence.
-
-    The lesson is on the batch's first photos, and may be on a finer grid.
-    """
-    assert said.features is not None
-    assert said.count is not None
-    assert lesson.features is not None
-    assert lesson.count is not None
-    truth = rescale(lesson.features.float(), said.features.shape[-1])
-    errors = (said.features[: len(truth)] - truth).square().mean((0, 2, 3))
-    own, other = (
-        count[: len(truth)].float().log_softmax(1) for count in (said.count, lesson.count)
-    )
-    divergence = F.kl_div(own, other, reduction="batchmean", log_target=True)
-    return (errors / truth.var((0, 2, 3))).mean() + 0.25 * divergence
 
 
 def gaze_loss(logits: Tensor, density: Tensor) -> Tensor:

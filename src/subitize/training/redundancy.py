@@ -58,12 +58,12 @@ def _pull(net: Net, merge: Merge, image: Tensor) -> tuple[Tensor, Tensor]:
         return reached[0]
 
     with merge.register_forward_pre_hook(catch):
-        pull = torch.autograd.grad(nudged(net(image)), reached)[0][:, 1:].float()
+        pull = torch.autograd.grad(_nudged(net(image)), reached)[0][:, 1:].float()
     scale = pull.norm(dim=2, keepdim=True).mean(1, keepdim=True)
     return reached[0].detach()[:, 1:].float(), pull / (scale + 1e-20)
 
 
-def nudged(said: Prediction) -> Tensor:
+def _nudged(said: Prediction) -> Tensor:
     """The mask is nudged in patches and where it is unsure, and small objects count in full."""
     assert said.count is not None
     assert said.gaze is not None

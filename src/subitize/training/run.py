@@ -59,6 +59,8 @@ class Run:
             )
         if found and if_exists == "resume":
             self._resume(found[0])
+        elif config.start and "net" not in config.model_fields_set:
+            self._inherit(read_checkpoint(places.weights(config.start[-1])).spec)
 
     @property
     def finished(self) -> bool:
@@ -90,10 +92,9 @@ class Run:
         with whole_file(self.folder / name) as file:
             file.write(content)
 
-    def inherit(self, net: NetSpec) -> None:
-        """A network of the kind `shipped` goes on as it is found, but for the config's keys."""
-        if isinstance(own := self.config.net, ShippedNet) and isinstance(net, ShippedNet):
-            net = net.model_copy(update=own.model_dump(exclude_unset=True))
+    def _inherit(self, net: NetSpec) -> None:
+        """A config that names no network goes on with the kind `shipped` as it finds it."""
+        if "net" not in self.config.model_fields_set and isinstance(net, ShippedNet):
             self.config = self.config.model_copy(update={"net": net})
 
     def _resume(self, path: Path) -> None:
@@ -101,7 +102,7 @@ class Run:
         if "config" not in (notes := self.saved.notes):
             raise ConfigError(f"{path}: not made by `subitize train`, so it cannot be resumed")
         earlier = parse_config(notes["config"], path)
-        self.inherit(earlier.net)
+        self._inherit(earlier.net)
         changed = [key for key, value in earlier if value != getattr(self.config, key)]
         if changed := [key for key in changed if key not in ("name", "report_every")]:
             raise ConfigError(

@@ -1,12 +1,11 @@
 """Batches. Each follows from the seed, the step and the process alone, so a run can resume."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from subitize.pipeline import in_order
 from subitize.training.config import Config, ShippedNet
@@ -15,7 +14,6 @@ from subitize.training.data.batch import Batch, Columns, columns
 from subitize.training.data.composites import LAYERS, compose
 from subitize.training.data.preparing import Data
 from subitize.training.data.steering import steer
-from subitize.training.nets import Prediction
 
 
 @dataclass(frozen=True)
@@ -28,21 +26,14 @@ class _Drawn:
 
 
 def training_batches(
-    data: Data,
-    config: Config,
-    steps: Iterable[int],
-    process: int,
-    device: torch.device,
-    teach: Callable[[Tensor], Prediction] | None = None,
+    data: Data, config: Config, steps: Iterable[int], process: int, device: torch.device
 ) -> Iterator[Batch]:
     """Each also seeds PyTorch for its step, which settles dropout too."""
     load = partial(Batch.from_columns, device=device)
-    for drawn in in_order(partial(_draw, data, config, process, device), steps, 2):
+    for drawn in in_order(partial(_draw, data, config, process), steps, 2):
         torch.manual_seed(drawn.seed)
         with device:
             batch = move(load(drawn.photos), config.augment)
-            if teach:
-                batch = replace(batch, lesson=teach(batch.image))
             if drawn.cutouts and config.composites:
                 scenery = load(drawn.scenery).image if drawn.scenery else None
                 batch += compose(load(drawn.cutouts), scenery, config.composites)
@@ -62,7 +53,7 @@ def validation_batches(data: Data, config: Config, device: torch.device) -> Iter
         yield Batch.of(data.validation.take(rows[start : start + at_once]), device).at(size.side)
 
 
-def _draw(data: Data, config: Config, process: int, device: torch.device, step: int) -> _Drawn:
+def _draw(data: Data, config: Config, process: int, step: int) -> _Drawn:
     """Reads from disk, so it runs ahead on a thread and must leave PyTorch's generator alone."""
     sizes = config.training_sizes
     shares = np.array([size.share for size in sizes])
@@ -71,7 +62,7 @@ def _draw(data: Data, config: Config, process: int, device: torch.device, step: 
     random = np.random.default_rng([config.seed, step, 1 + process])
 
     def load(rows: Iterable[int]) -> Columns:
-        return columns(data.training.take(rows), device)
+        return columns(data.training.take(rows))
 
     n, share = size.batch or config.batch, config.composites.share if config.composites else 0
     pasted = min(n - 1, int(np.ceil(n * share)))

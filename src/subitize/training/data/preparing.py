@@ -14,13 +14,12 @@ from numpy.typing import NDArray
 from subitize.cpus import usable_cpus
 from subitize.evaluation.datasets import DataError
 from subitize.pipeline import in_order
-from subitize.training.config import Config, ConfigError, CountsAloneNet, Source
+from subitize.training.config import Config, ConfigError, CountsAloneNet, ShippedNet, Source
 from subitize.training.data.choosing import Item, digest, find_items, left_out
 from subitize.training.data.labelling import labelled, opinions
 from subitize.training.data.records import Record, to_record
 from subitize.training.data.store import Cache, Photos, Store
-from subitize.training.nets import COUNTS
-from subitize.training.nets.shipped import Net
+from subitize.training.nets import COUNTS, Network
 from subitize.training.run import Places
 from subitize.training.weights import load_net
 
@@ -95,7 +94,7 @@ def _taught(
 ) -> Iterator[Store]:
     assert config.teacher
     path = places.weights(config.teacher.weights)
-    teacher = expert(path, device)
+    teacher = _expert(path, device)
     facts = [digest(path), config.teacher.model_dump_json(exclude={"weights"})]
     for store in stores:
         given: list[Record] = list(store.records)
@@ -103,9 +102,9 @@ def _taught(
         yield cache.store([store.key, *facts], records, len(given), "Model-labelling")
 
 
-def expert(path: Path, device: torch.device) -> Net:
+def _expert(path: Path, device: torch.device) -> Network:
     net = load_net(path)
-    if not isinstance(net, Net):
+    if not isinstance(net.spec, ShippedNet):
         raise ConfigError(f"{path}: a teacher or a judge must be a network of the kind `shipped`")
     return net.to(device)
 
@@ -144,7 +143,7 @@ def _cutouts(
     if how.judge:
         counts = photos.column("count")[rows]
         if not (config.teacher and config.teacher.weights == how.judge):  # else it has spoken
-            said = opinions(expert(places.weights(how.judge), device), photos.take(rows), 256)
+            said = opinions(_expert(places.weights(how.judge), device), photos.take(rows), 256)
             counts = np.array([count for count, _, _ in said])
         rows = rows[counts[:, 1] > how.confidence]
         if not len(rows):

@@ -36,8 +36,6 @@ class Prediction(NamedTuple):
     """Logits of PASCAL VOC's classes, background first, (B, 21, h, w)."""
     proposals: Proposals | None = None
     """What SUP's mask learns from, while it trains."""
-    features: Tensor | None = None
-    """All that the transformer tells the decoder and the heads, (B, C, S/16, S/16)."""
 
 
 class Network(nn.Module):

@@ -8,8 +8,8 @@ import torch.nn.functional as F
 from timm.layers.patch_embed import resample_patch_embed
 from torch import Tensor, nn
 
-from subitize.training.config import ConfigError, ShippedNet
-from subitize.training.nets.merging import Merge
+from subitize.training.config import ShippedNet
+from subitize.training.nets.merging import Merge, Merged
 
 PATCH = 16
 TAPS = (3, 7, 9, 11)
@@ -24,7 +24,6 @@ class Tokens(nn.Module):
         vit: Any = timm.create_model(spec.encoder, pretrained, drop_path_rate=spec.drop_path)
         self.dim: int = vit.embed_dim
         self.blocks, self.norm = vit.blocks, vit.norm
-        _reshape(self.blocks, spec)
         self.cls = nn.Parameter(vit.cls_token.data + vit.pos_embed.data[:, :1])
         grid = vit.pos_embed.data[:, 1:].reshape(1, *vit.patch_embed.grid_size, -1)
         grid = F.interpolate(
@@ -36,8 +35,8 @@ class Tokens(nn.Module):
         self.patch.load_state_dict({"weight": weight, "bias": vit.patch_embed.proj.bias})
         self.merge = Merge(self.dim, spec.merge) if spec.merge else None
 
-    def forward(self, x: Tensor) -> list[Tensor]:
-        """The tokens after each block in `TAPS`, class token first."""
+    def forward(self, x: Tensor) -> tuple[list[Tensor], Merged | None]:
+        """The tokens after each block in `TAPS`, class token first; later ones as they merged."""
         x = self.patch(x)
         x = x + F.interpolate(self.pos, x.shape[-2:], mode="bilinear")
         x = torch.cat([self.cls.expand(x.shape[0], -1, -1), x.flatten(2).transpose(1, 2)], 1)
@@ -45,24 +44,11 @@ class Tokens(nn.Module):
         for depth, block in enumerate(self.blocks):
             x = block(x, attn_mask=merged and merged.weight)
             if depth in TAPS:
-                taps.append(merged.spread(self.norm(x)) if merged else self.norm(x))
+                taps.append(self.norm(x))
             if depth == TAPS[0] and self.merge:
                 merged = self.merge(x)
                 x = merged.tokens
-        return taps
-
-
-def _reshape(blocks: Any, spec: ShippedNet) -> None:
-    """Give each block the spec's numbers of heads and neurons, as layers that know nothing yet."""
-    if {len(spec.heads), len(spec.neurons)} - {0, len(blocks)}:
-        raise ConfigError(f"`net.heads` and `net.neurons` need a number for {len(blocks)} blocks")
-    for block, heads in zip(blocks, spec.heads, strict=False):
-        attn, dim = block.attn, block.attn.qkv.in_features
-        attn.num_heads, attn.attn_dim = heads, heads * attn.head_dim
-        attn.qkv, attn.proj = nn.Linear(dim, 3 * attn.attn_dim), nn.Linear(attn.attn_dim, dim)
-    for block, neurons in zip(blocks, spec.neurons, strict=False):
-        mlp, dim = block.mlp, block.mlp.fc1.in_features
-        mlp.fc1, mlp.fc2 = nn.Linear(dim, neurons), nn.Linear(neurons, dim)
+        return taps, merged
 
 
 class Edges(nn.Module):

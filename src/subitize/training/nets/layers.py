@@ -33,6 +33,16 @@ def adaptive_conv(x: Tensor, weights: Tensor) -> Tensor:
     return (weights.reshape(-1, width, width) @ x.flatten(2)).view(x.shape)
 
 
+class Halves(nn.Linear):
+    """A linear layer that can also take its input in two parts, whose results add up."""
+
+    def halves(self, first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
+        cut = first.shape[-1]
+        return F.linear(first, self.weight[:, :cut]), F.linear(
+            second, self.weight[:, cut:], self.bias
+        )
+
+
 class AdaptiveWeights(nn.Module):
     """The adaptive layer, its weights predicted from a short vector. It starts as a no-op."""
 

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from subitize.training.config import ShippedNet
 from subitize.training.nets.base import COUNTS, Network, Prediction
 from subitize.training.nets.encoders import PATCH, TAPS, Edges, Tokens
-from subitize.training.nets.layers import AdaptiveWeights, Steering, Up, conv, double
+from subitize.training.nets.layers import AdaptiveWeights, Halves, Steering, Up, conv, double
 
 WIDTH = 128
 CODE = 11  # what the count branch tells the adaptive layer beside the count itself
@@ -34,27 +34,31 @@ class Net(Network):
         self.count = nn.Linear(256, COUNTS)
         self.code = nn.Linear(256, CODE)
 
-        self.fuse = nn.Linear(len(TAPS) * dim, 2 * WIDTH)
+        self.fuse = Halves(len(TAPS) * dim, 2 * WIDTH)
         self.adaptive = AdaptiveWeights(COUNTS + CODE, WIDTH)
         self.top = nn.Sequential(nn.ReLU(), conv(WIDTH, WIDTH))
         self.top_side = nn.Conv2d(WIDTH, 1, 1)
-        coarse, middle, fine = spec.decoder
-        ups = Up(WIDTH, 40, coarse, 2), Up(coarse, 24, middle, 2), Up(middle, 16, fine, 1)
-        self.ups = nn.ModuleList(ups)
-        self.last = nn.Conv2d(fine, 4, 3, padding=1)
+        self.ups = nn.ModuleList([Up(WIDTH, 40, 64, 2), Up(64, 24, 32, 2), Up(32, 16, 16, 1)])
+        self.last = nn.Conv2d(16, 4, 3, padding=1)
 
         self.aux = nn.Sequential(nn.BatchNorm2d(WIDTH), nn.ReLU(), conv(WIDTH, WIDTH))
         self.gaze = nn.Conv2d(WIDTH, 4, 3, padding=1)
         self.box_reduce = conv(WIDTH, 32, 1)
-        self.box = nn.Sequential(conv(32 + coarse, 48, 1), nn.Conv2d(48, 4, 3, padding=1))
+        self.box = nn.Sequential(conv(32 + 64, 48, 1), nn.Conv2d(48, 4, 3, padding=1))
         self.box_coarse = nn.Conv2d(WIDTH, 16, 1)
         self.steering = Steering(2 * WIDTH, 256, WIDTH, COUNTS) if spec.steering else None
 
     def forward(self, image: Tensor, given: Tensor | None = None) -> Prediction:
         """`given` is the count that is to steer each photo's mask, or 0 for the network's own."""
         x = (image - self.mean) / self.std
-        hidden, tokens = self._encode(x)
+        (first, *later), merged = self.encoder(x)
+        last = merged.spread(later[-1]) if merged else later[-1]
+        hidden = self.count_hidden(torch.cat([last[:, 0], last[:, 1:].mean(1)], 1))
         count = self.count(hidden)
+
+        early, late = self.fuse.halves(first, torch.cat(later, 2))  # while they are still few
+        tokens = (early + (merged.spread(late) if merged else late))[:, 1:].transpose(1, 2)
+        tokens = tokens.reshape(x.shape[0], 2 * WIDTH, x.shape[2] // PATCH, x.shape[3] // PATCH)
         aux, believed = self.aux(tokens[:, WIDTH:]), count.softmax(1).detach()
         if self.steering and given is not None:
             named = (given[:, None] == torch.arange(COUNTS, device=given.device)).to(believed.dtype)
@@ -74,17 +78,4 @@ class Net(Network):
         boxes = self.box(torch.cat([double(self.box_reduce(aux)), levels[0]], 1))
         boxes = boxes + F.pixel_shuffle(self.box_coarse(aux), 2)
         gaze = F.pixel_shuffle(self.gaze(aux), 2)
-        boxes = torch.sigmoid(boxes.float() - 1.5)
-        return Prediction(count, tuple(masks), gaze, boxes, features=tokens)
-
-    def lesson(self, image: Tensor) -> Prediction:
-        """The count and the features alone, which is what a student imitates."""
-        hidden, tokens = self._encode((image - self.mean) / self.std)
-        return Prediction(self.count(hidden), features=tokens)
-
-    def _encode(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        taps = self.encoder(x)
-        hidden = self.count_hidden(torch.cat([taps[-1][:, 0], taps[-1][:, 1:].mean(1)], 1))
-        tokens = self.fuse(torch.cat(taps, 2)[:, 1:]).transpose(1, 2)
-        grid = x.shape[2] // PATCH, x.shape[3] // PATCH
-        return hidden, tokens.reshape(x.shape[0], 2 * WIDTH, *grid)
+        return Prediction(count, tuple(masks), gaze, torch.sigmoid(boxes.float() - 1.5))
