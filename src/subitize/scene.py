@@ -2,12 +2,15 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from subitize.grids import Bools, Floats, bounds, dilate, enlarge, sigmoid
 from subitize.photo import Box, Size
+
+_ONE_STRIP = 2**17  # so few pixels are quicker to enlarge at once
 
 
 @dataclass(frozen=True)
@@ -44,19 +47,25 @@ class Scene:
             *(min(size[axis], math.ceil((near[axis + 2] + 1) * scale[axis])) for axis in (0, 1)),
         ]
 
+        @cache
+        def tight(strip: Box) -> Box | None:
+            x0, y0, x1, y1 = strip
+            inside = self.mask(size, strip) > 0.5
+            if visible is not None:
+                inside &= visible[y0:y1, x0:x1]
+            if self.objects > 1 and inside.any():
+                inside &= self.owners(size, strip) == index
+            return bounds(inside)
+
         def edge(side: int) -> int:
-            axis, step = side % 2, math.ceil(4 * scale[side % 2])
+            axis = side % 2
+            whole = (outer[2] - outer[0]) * (outer[3] - outer[1]) <= _ONE_STRIP
+            step = size[axis] if whole else math.ceil(4 * scale[axis])
             starts = range(outer[axis], outer[axis + 2], step)
             for start in starts if side < 2 else reversed(starts):
                 strip = outer.copy()
                 strip[axis], strip[axis + 2] = start, min(start + step, outer[axis + 2])
-                x0, y0, x1, y1 = strip
-                inside = self.mask(size, (x0, y0, x1, y1)) > 0.5
-                if visible is not None:
-                    inside &= visible[y0:y1, x0:x1]
-                if inside.any() and (
-                    found := bounds(inside & (self.owners(size, (x0, y0, x1, y1)) == index))
-                ):
+                if found := tight(tuple(strip)):
                     return start + found[side]
             return outer[side]
 
