@@ -34,9 +34,10 @@ CONFIGS = HERE.parents[1] / "configs/he2017"
 SCALES = tomllib.loads((HERE / "scales.toml").read_text())
 SHARED = {f"shared-from-{n}": f"Conv{n}-5".replace("5-5", "5") for n in (5, 4, 3, 2, 1)}
 SCORED_ON = {
-    **dict.fromkeys(["adaptive", "independent", *SHARED], ("SOS-VOC", "PASCAL-S")),
+    **dict.fromkeys(SHARED, ("SOS-VOC", "PASCAL-S")),
     **dict.fromkeys(["concatenated", "cascaded"], ("PASCAL-S",)),
     **dict.fromkeys(["swapped", "classifier"], ("SOS-VOC",)),
+    **dict.fromkeys(["adaptive", "independent"], ("SOS-VOC", "PASCAL-S")),
 }
 
 
