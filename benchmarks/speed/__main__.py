@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks.speed import folders, load, products, single, sizes
+from benchmarks.speed import folders, gpu, load, products, single, sizes
 from benchmarks.speed.measure import Bench, machine
 
 RESULTS = Path(__file__).with_name("results.csv")
@@ -23,25 +23,27 @@ PARTS = {
     "http": load.rate,
     "soak": load.soak,
 }
+ON_A_GPU = {"gpu": gpu.batches, "cuda": gpu.provider}
+EVERY = PARTS | ON_A_GPU
 
 
 @click.command()
 @click.argument(
     "photos", type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 )
-@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
+@click.argument("parts", nargs=-1, type=click.Choice(EVERY))
 def main(photos, parts):
-    """PHOTOS is a folder of small JPEGs. With no PARTS, run them all."""
+    """PHOTOS is a folder of small JPEGs. With no PARTS, run all that need no GPU."""
     for part in parts or PARTS:
         rows = []
         with tempfile.TemporaryDirectory() as scratch:
-            for case, unit, *figures in PARTS[part](Bench(photos, Path(scratch))):
+            for case, unit, *figures in EVERY[part](Bench(photos, Path(scratch))):
                 ours, peer, *_ = [float(f"{figure:.4g}") for figure in figures] + [""]
-                rows.append([part, case, unit, ours, peer, machine()])
+                rows.append([part, case, unit, ours, peer, machine(part in ON_A_GPU)])
                 print(f"{part:8} {case:64} {ours:>9} {peer:>9} {unit}", flush=True)
         old = list(csv.reader(RESULTS.read_text().splitlines()))[1:] if RESULTS.exists() else []
         rows += [row for row in old if row[0] != part]
-        rows.sort(key=lambda row: list(PARTS).index(row[0]))
+        rows.sort(key=lambda row: list(EVERY).index(row[0]))
         with RESULTS.open("w", newline="") as file:
             header = "part", "case", "unit", "subitize", "peer", "machine"
             csv.writer(file, lineterminator="\n").writerows([header, *rows])

@@ -59,13 +59,16 @@ class Bench:
         return path
 
 
-def machine():
+def machine(gpu):
     info = Path("/proc/cpuinfo").read_text()
     vectors = sorted(
         set(re.findall(r"\b(avx2|avx512f|avx512_vnni|avx_vnni|amx_int8|asimddp)\b", info))
     )
     name = re.search(r"model name\s*: (.*)|$", info)[1]
-    return f"{name}; {usable_cpus()} cores; {' '.join(vectors)}"
+    parts = [name, f"{usable_cpus()} cores", " ".join(vectors)]
+    if gpu:
+        parts.append(subprocess.getoutput("nvidia-smi -i 0 --query-gpu=name --format=csv,noheader"))
+    return "; ".join(parts)
 
 
 def seconds(work, *arguments):

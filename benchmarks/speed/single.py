@@ -17,7 +17,7 @@ def masks(bench):
     for quality in QUALITIES:
         ways[quality] = lambda photo, d=Detector(quality): d.detect(photo).mask  # noqa: B008
     times = {name: [] for name in ways}
-    for photos in np.array_split(bench.sample(40), 4):
+    for photos in np.array_split(bench.sample(120), 12):
         for name, work in ways.items():
             for _ in range(1 if name == "peer" else 4):  # until the other's threads have gone idle
                 work(photos[0])
