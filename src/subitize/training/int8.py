@@ -57,9 +57,9 @@ class Int8Block(nn.Module):
 
     def _activate(self, x: Tensor) -> Tensor:
         """GELU by way of tanh is a third quicker, and is out by far less than int8's rounding."""
-        return (
-            _fused("FastGelu", (x,), x.shape) if type(self.mlp.act) is nn.GELU else self.mlp.act(x)
-        )
+        if type(self.mlp.act) is nn.GELU:
+            return _fused("FastGelu", (x,), x.shape)
+        return self.mlp.act(x)
 
     def _attend(self, x: Tensor, bias: Tensor | None) -> Tensor:
         qkv, heads = self.attn.qkv, {"num_heads": self.attn.num_heads}

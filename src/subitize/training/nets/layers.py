@@ -37,10 +37,8 @@ class Halves(nn.Linear):
     """A linear layer that can also take its input in two parts, whose results add up."""
 
     def halves(self, first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
-        cut = first.shape[-1]
-        return F.linear(first, self.weight[:, :cut]), F.linear(
-            second, self.weight[:, cut:], self.bias
-        )
+        left, right = self.weight[:, : first.shape[-1]], self.weight[:, first.shape[-1] :]
+        return F.linear(first, left), F.linear(second, right, self.bias)
 
 
 class AdaptiveWeights(nn.Module):
