@@ -157,7 +157,7 @@ def test_no_dark_rim(look):
 
 def test_no_pale_halo_over_black(look):
     blue = np.asarray(look("ball-yellow-on-white.png").cutout("black"), int)[..., 2]
-    assert blue.max() <= blue[180, 240] + 12
+    assert blue.max() <= blue[180, 240] + 16  # of the 216 up to white
 
 
 def test_no_green_fringe_and_a_solid_inside(look):

@@ -39,7 +39,8 @@ def test_pytorch_agrees_with_the_int8_file(net, name, side):
         said = net(torch.tensor(square).permute(0, 3, 1, 2) / 255)
     assert (said.count.softmax(1) - count.softmax(1)).abs().max() < 0.05
     assert (said.masks[-1].sigmoid() - mask.sigmoid()).abs().mean() < 0.02
-    assert torch.corrcoef(torch.stack([said.gaze.flatten(), gaze.flatten()]))[0, 1] > 0.99
+    densities = torch.stack([said.gaze.flatten(), gaze.flatten()]).softmax(1)
+    assert torch.corrcoef(densities)[0, 1] > 0.99
     voting = mask[0, 0, 4::8, 4::8] > 0  # the background's boxes mean nothing
     assert (said.boxes - boxes)[..., voting].abs().mean() < 0.01
 
