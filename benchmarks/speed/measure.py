@@ -59,13 +59,17 @@ class Bench:
         return path
 
 
+def cpu(field):
+    return re.search(rf"(?m)^(?:{field})\s*: (.*)|\Z", Path("/proc/cpuinfo").read_text())[1] or ""
+
+
+def vectors():
+    telling = {"avx2", "avx512f", "avx512_vnni", "avx_vnni", "amx_int8", "asimddp"}
+    return sorted(telling.intersection(cpu("flags|Features").split()))
+
+
 def machine(gpu):
-    info = Path("/proc/cpuinfo").read_text()
-    vectors = sorted(
-        set(re.findall(r"\b(avx2|avx512f|avx512_vnni|avx_vnni|amx_int8|asimddp)\b", info))
-    )
-    name = re.search(r"model name\s*: (.*)|$", info)[1]
-    parts = [name, f"{usable_cpus()} cores", " ".join(vectors)]
+    parts = [cpu("model name"), f"{usable_cpus()} cores", " ".join(vectors())]
     if gpu:
         parts.append(subprocess.getoutput("nvidia-smi -i 0 --query-gpu=name --format=csv,noheader"))
     return "; ".join(parts)

@@ -2,17 +2,17 @@
 
 import json
 import math
-import re
 from pathlib import Path
 
 import onnxruntime
 
+from benchmarks.speed.measure import cpu, vectors
 from subitize.detector import squashed
 from subitize.model import SHIPPED, SIDES
 from subitize.photo import Photo
 
-PER_CYCLE = 32
-"""AVX2 takes two multiplying instructions for 32 products and their sums, and runs two a cycle."""
+PER_CYCLE = {"avx2": 32, "avx_vnni": 64, "avx512_vnni": 128}
+"""At two multiplying instructions a cycle. Without VNNI, 32 products and their sums take two."""
 
 
 def rate(bench):
@@ -30,11 +30,10 @@ def rate(bench):
         return math.prod(rows) * result[-1]
 
     microseconds = sum(step["dur"] for step in products)
-    megahertz = float(
-        re.search(r"cpu MHz\s*: (.*)|$", Path("/proc/cpuinfo").read_text())[1] or "nan"
-    )
+    per_cycle = max((PER_CYCLE[v] for v in vectors() if v in PER_CYCLE), default=math.nan)
+    peak = per_cycle * float(cpu("cpu MHz") or "nan") / 1000
     reached = sum(map(size, products)) / microseconds / 1000
-    yield "beside AVX2's peak at the stated clock", "G/s", reached, PER_CYCLE * megahertz / 1000
+    yield "beside the peak at the stated clock", "G/s", reached, peak
     yield (
         "their share of the network's time",
         "%",
