@@ -7,6 +7,9 @@ from benchmarks.speed.measure import REMBG, SUBITIZE, command, seconds
 from subitize import Detector
 from subitize.model import QUALITIES
 
+ROUNDS = 5
+"""Of a minute or two each. A shared host's speed drifts from one to the next."""
+
 
 def masks(bench):
     """JPEG file to full-size mask, with both models warm and taking turns."""
@@ -17,13 +20,17 @@ def masks(bench):
     for quality in QUALITIES:
         ways[quality] = lambda photo, d=Detector(quality): d.detect(photo).mask  # noqa: B008
     times = {name: [] for name in ways}
-    for photos in np.array_split(bench.sample(120), 12):
+    for photos in ROUNDS * np.array_split(bench.sample(120), 12):
         for name, work in ways.items():
             for _ in range(1 if name == "peer" else 4):  # until the other's threads have gone idle
                 work(photos[0])
             times[name] += [1000 * seconds(work, photo) for photo in photos]
+    rounds = {name: np.median(np.reshape(times[name], (ROUNDS, -1)), 1) for name in ways}
     for quality in QUALITIES:
         yield f"JPEG to mask, {quality}", "ms", np.median(times[quality]), np.median(times["peer"])
+        ratios = rounds["peer"] / rounds[quality]
+        yield f"JPEG to mask, {quality}, worst round", "times faster", ratios.min()
+        yield f"JPEG to mask, {quality}, best round", "times faster", ratios.max()
 
 
 def process(bench):

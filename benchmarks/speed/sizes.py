@@ -50,6 +50,8 @@ def grid(bench):
         ),
         Crop(shapes=Shape.parse_all(["400x400"])): (detector, {"size": "400x400"}, _smartcrop),
     }
+    for *_, peer in jobs.values():  # a first call is slow, and the peers' are timed only once
+        peer(bench.sample(1)[0])
     with server(SUBITIZE, "serve") as (url, _), httpx.Client(base_url=url, timeout=99) as client:
         for megapixels, suffix in itertools.product(BATCH, ["jpg", "png", "heic"]):
             photo, many = bench.large(megapixels, suffix), BATCH[megapixels]
