@@ -127,6 +127,14 @@ def test_a_transparent_colour_at_every_depth(depth, kind, row, key):
     assert pixels(png(2, 1, depth, kind, b"\0" + row, tRNS=key))[0, :, 3].tolist() == [0, 255]
 
 
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF", "BMP"])
+@pytest.mark.parametrize("box", [None, (0, 0, 8, 8)])
+def test_pixels_owe_nothing_to_their_decoder(format, box):
+    image = Photo(encoded(Image.new("RGB", (8, 8), "red"), format)).pixels(box)
+    assert type(image) is Image.Image
+    assert np.asarray(image)[0, 0].argmax() == 0
+
+
 @pytest.mark.parametrize("format", ["GIF", "WEBP", "PNG", "TIFF"])
 def test_an_animation_gives_its_first_frame(format):
     first, second = (Image.new("RGB", (8, 8), colour) for colour in ("red", "blue"))

@@ -90,12 +90,9 @@ class Photo:
 
     def pixels(self, box: Box | None = None) -> Image.Image:
         """A new RGB or RGBA image of the photo, or of a box in it, at full size."""
-        kept, image = self._kept, self._decode()
-        if box not in (None, (0, 0, *image.size)):
-            with decoding(self.name):
-                image = image.crop(box)
-        elif image is kept:
-            image = image.copy()
+        with decoding(self.name):
+            # Always a copy: a decoder's own image stops working without its metadata.
+            image = self._decode().crop(box)
         return colour.to_srgb(image, self._profile)
 
     def resized(
